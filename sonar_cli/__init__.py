@@ -1,0 +1,1 @@
+"""The sonar-auv command, a file for each subcommand."""

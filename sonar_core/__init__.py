@@ -1,0 +1,1 @@
+"""Pings, frames and detections, and the files and messages that carry them."""

@@ -1,0 +1,29 @@
+"""Between recorded values, linear amplitude and grey levels."""
+
+import cv2
+import numpy as np
+
+
+def to_amplitude(values: np.ndarray, decibels: bool = False) -> np.ndarray:
+    """float32. Signed samples are a waveform; mostly negative floats can only be in dB."""
+    if np.iscomplexobj(values):
+        return np.abs(values).astype(np.float32)
+    amplitude = values.astype(np.float32)
+    if values.dtype.kind == "f":
+        amplitude[np.isinf(amplitude)] = np.nan
+        decibels |= np.count_nonzero(amplitude < 0) > 3 * np.count_nonzero(amplitude > 0)
+    return 10 ** (np.minimum(amplitude, 500) / 20) if decibels else np.abs(amplitude)
+
+
+def level(amplitude: np.ndarray, valid: np.ndarray) -> np.ndarray:
+    """Scaled so that typical seabed is 1, and 0 where not valid."""
+    step = max(1, int(np.sqrt(amplitude.size) / 500))
+    sample = amplitude[::step, ::step][valid[::step, ::step]]
+    lit = sample[sample > 0]
+    return np.where(valid, amplitude / (np.median(lit) if len(lit) else 1), 0).astype(np.float32)
+
+
+def to_grey(amplitude: np.ndarray, valid: np.ndarray) -> np.ndarray:
+    """uint8 for the eye. 0 is kept for no data."""
+    grey = cv2.convertScaleAbs(cv2.pow(amplitude * np.float32(1 / 3.2), 0.7), alpha=254, beta=1)
+    return grey * valid

@@ -1,0 +1,61 @@
+"""Objects on the seabed, measured in metres."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from sonar_core.grid import Grid
+from sonar_core.pose import Pose
+
+
+@dataclass(frozen=True, eq=False)
+class Detection:
+    """The fields are those of msg/Detection.msg. `outline` is (points, 2)."""
+
+    label: str
+    pose: Pose
+    length_m: float
+    width_m: float
+    score: float
+    outline: np.ndarray
+    height_m: float = math.nan
+
+
+class Region(NamedTuple):
+    """Connected cells: `mask` covers the part of the grid that `window` selects."""
+
+    window: tuple[slice, slice]
+    mask: np.ndarray
+
+    def measure(self, grid: Grid, label: str, scores: np.ndarray) -> Detection:
+        contours, _ = cv2.findContours(
+            self.mask.astype(np.uint8),
+            cv2.RETR_EXTERNAL,
+            cv2.CHAIN_APPROX_SIMPLE,
+            offset=(self.window[1].start, self.window[0].start),
+        )
+        contour = max(contours, key=cv2.contourArea)
+        centre, (first, second), degrees = cv2.minAreaRect(contour)
+        direction = grid.origin.yaw - math.radians(degrees + (90 if second > first else 0))
+        x, y = grid.to_world(centre)
+        return Detection(
+            label,
+            Pose(float(x), float(y), math.remainder(direction, math.pi)),
+            # The contour runs through cell centres, half a cell inside the edge.
+            length_m=(max(first, second) + 1) * grid.resolution_m,
+            width_m=(min(first, second) + 1) * grid.resolution_m,
+            score=float(scores[self.window][self.mask].mean()),
+            outline=grid.to_world(contour[:, 0]),
+        )
+
+
+def regions(mask: np.ndarray, min_cells: int = 1) -> Iterator[Region]:
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(mask.astype(np.uint8))
+    for label, (left, top, width, height, cells) in enumerate(stats.tolist()[1:], 1):
+        if cells >= min_cells:
+            window = (slice(top, top + height), slice(left, left + width))
+            yield Region(window, labels[window] == label)

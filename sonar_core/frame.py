@@ -1,0 +1,71 @@
+"""The one data type: every input becomes frames, and every job takes them."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from sonar_core.grid import Grid
+from sonar_core.pose import Pose
+
+
+class Track(NamedTuple):
+    """Where a frame's core was seen from: (pings,) arrays, as in msg/Track.msg."""
+
+    time_s: np.ndarray
+    ping: np.ndarray
+    x: np.ndarray
+    y: np.ndarray
+    yaw: np.ndarray
+    depth_m: np.ndarray
+    nadir_x: np.ndarray
+    nadir_y: np.ndarray
+    altitude_m: np.ndarray
+
+    @property
+    def centre(self) -> int:
+        return len(self.x) // 2
+
+    def pose(self, index: int) -> Pose:
+        return Pose(float(self.x[index]), float(self.y[index]), float(self.yaw[index]))
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """Seabed on a metric grid. In a side-scan frame, columns run ahead and port is at the top."""
+
+    grid: Grid
+    amplitude: np.ndarray
+    """(rows, columns) float32, linear. Typical seabed is 1, and cells that are not valid are 0."""
+    valid: np.ndarray
+    """(rows, columns) bool: the cells that were seen."""
+    core: np.ndarray
+    """(rows, columns) bool: the valid cells that are not repeated from a neighbour for context."""
+    track: Track | None = None
+    layers: dict[str, np.ndarray] = field(default_factory=dict)
+    """Further channels that span the grid at any resolution, as in msg/SonarFrame.msg."""
+
+    @property
+    def pose(self) -> Pose:
+        """The vehicle at the centre ping."""
+        return self.track.pose(self.track.centre) if self.track else self.grid.origin
+
+    @property
+    def time_s(self) -> float:
+        return float(self.track.time_s[self.track.centre]) if self.track else 0.0
+
+    def nadir(self) -> tuple[np.ndarray, np.ndarray] | None:
+        """For each column, the row under the sonar and the sonar's altitude. None if unknown."""
+        if self.track is None or np.isnan(self.track.nadir_x).any():
+            return None
+        columns, rows = self.grid.to_cells(np.c_[self.track.nadir_x, self.track.nadir_y]).T
+        wanted, columns = np.arange(self.grid.shape[1]), np.maximum.accumulate(columns)
+        return np.interp(wanted, columns, rows), np.interp(wanted, columns, self.track.altitude_m)
+
+    def look(self) -> np.ndarray:
+        """(rows, columns) float32: 1 where shadows fall down the rows, -1 up, 0 if unknown."""
+        nadir = self.nadir()
+        if nadir is None:
+            return np.zeros(self.grid.shape, np.float32)
+        rows = np.arange(self.grid.shape[0], dtype=np.float32)
+        return np.sign(rows[:, None] - nadir[0].astype(np.float32))

@@ -1,0 +1,60 @@
+"""Between metres in a CRS and latitude and longitude."""
+
+from functools import cache
+
+import numpy as np
+import pyproj
+from numpy.typing import ArrayLike
+
+from sonar_core.errors import InputError
+
+WGS84 = "EPSG:4326"
+
+
+def metric_crs(text: str) -> str:
+    try:
+        crs = pyproj.CRS(text)
+    except pyproj.exceptions.CRSError:
+        raise InputError(f"{text!r} is not a known CRS; give one such as EPSG:32610") from None
+    if not crs.is_projected or crs.axis_info[0].unit_name != "metre":
+        raise InputError(f"the CRS {text} is not a projection in metres")
+    return crs.to_string()
+
+
+def utm_crs(lon: float, lat: float) -> str:
+    """The UTM zone of a place, or the polar stereographic CRS beyond UTM's limits."""
+    zone = int((lon + 180) // 6) % 60 + 1 if -80 <= lat <= 84 else 61
+    return f"EPSG:{(32600 if lat >= 0 else 32700) + zone}"
+
+
+def anchored_crs(lon: float, lat: float, x: float, y: float) -> str:
+    """The CRS of an east-north frame in which (x, y) is the given place."""
+    return f"+proj=aeqd +lat_0={lat:.9f} +lon_0={lon:.9f} +x_0={x:.3f} +y_0={y:.3f} +datum=WGS84"
+
+
+@cache
+def _transformer(source: str, target: str) -> pyproj.Transformer:
+    return pyproj.Transformer.from_crs(source, target, always_xy=True)
+
+
+def reproject(points: ArrayLike, source: str, target: str) -> np.ndarray:
+    """(..., 2) points. In WGS84 they are (longitude, latitude)."""
+    x, y = np.moveaxis(np.asarray(points, float), -1, 0)
+    result = _transformer(source, target).transform(x.ravel().tolist(), y.ravel().tolist())
+    return np.transpose(result).reshape(*x.shape, 2)
+
+
+def north_yaw(crs: str, x: float, y: float) -> float:
+    """The direction of true north on the grid: up to 3 degrees from +y in UTM, any near a pole."""
+    lon, lat = reproject((x, y), crs, WGS84)
+    south, here = reproject([(lon, lat - 1e-5), (lon, lat)], WGS84, crs)
+    return float(np.arctan2(*(here - south)[::-1]))
+
+
+def is_true_to_scale(crs: str, x: float, y: float) -> bool:
+    """Whether a unit of the CRS is a metre on the seabed there, within 1%."""
+    if not pyproj.CRS(crs).is_projected:
+        return False
+    (lon, lat), *steps = reproject([(x, y), (x + 1, y), (x, y + 1)], crs, WGS84)
+    metres = [pyproj.Geod(ellps="WGS84").inv(lon, lat, *step)[2] for step in steps]
+    return bool(np.allclose(metres, 1, atol=0.01))

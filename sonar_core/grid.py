@@ -1,0 +1,47 @@
+"""Square cells laid on the seabed."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sonar_core.pose import Pose, transform
+
+
+class Grid(NamedTuple):
+    """A view from above. Columns run along +x of `origin`, the top-left corner, rows along -y."""
+
+    origin: Pose
+    resolution_m: float
+    shape: tuple[int, int]
+
+    @classmethod
+    def centred(cls, centre: Pose, resolution_m: float, shape: tuple[int, int]) -> "Grid":
+        corner = Pose(-shape[1] * resolution_m / 2, shape[0] * resolution_m / 2)
+        return cls(centre @ corner, resolution_m, shape)
+
+    def matrix(self) -> np.ndarray:
+        """3 x 3, from (column, row) of a cell's centre to metres."""
+        step = self.resolution_m
+        return self.origin.matrix() @ [[step, 0, step / 2], [0, -step, -step / 2], [0, 0, 1]]
+
+    def to_world(self, cells: ArrayLike) -> np.ndarray:
+        return transform(self.matrix(), cells)
+
+    def to_cells(self, points: ArrayLike) -> np.ndarray:
+        return transform(np.linalg.inv(self.matrix()), points)
+
+    def corners(self) -> np.ndarray:
+        """(4, 2) in metres."""
+        height, width = np.multiply(self.shape, self.resolution_m)
+        return self.origin.apply([(0, 0), (width, 0), (width, -height), (0, -height)])
+
+    def sample(self, image: np.ndarray, source: "Grid", nearest: bool = False) -> np.ndarray:
+        """`image`, which lies on `source`, on this grid. Zero outside it."""
+        return cv2.warpAffine(
+            image,
+            np.linalg.solve(source.matrix(), self.matrix())[:2],
+            self.shape[::-1],
+            flags=cv2.WARP_INVERSE_MAP | (cv2.INTER_NEAREST if nearest else cv2.INTER_LINEAR),
+        )

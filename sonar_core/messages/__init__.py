@@ -1,0 +1,1 @@
+"""Standard ROS messages to readings and back, with or without ROS."""

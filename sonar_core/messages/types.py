@@ -1,0 +1,29 @@
+"""The message types and topics of a sonar recording."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+RAW_SONAR_IMAGE = "marine_acoustic_msgs/msg/RawSonarImage"
+TOPIC_TYPES = {
+    "sonar_image_port": RAW_SONAR_IMAGE,
+    "sonar_image_starboard": RAW_SONAR_IMAGE,
+    "odom": "nav_msgs/msg/Odometry",
+    "altitude": "sensor_msgs/msg/Range",
+    "fix": "sensor_msgs/msg/NavSatFix",
+    "crs": "std_msgs/msg/String",
+}
+SAMPLE_TYPES = ("u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8", "f4", "f8")
+"""NumPy's names for SonarImageData's dtype codes."""
+
+
+@cache
+def typestore() -> Any:
+    from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+
+    store = get_typestore(Stores.ROS2_JAZZY)
+    types = {}
+    for path in (Path(__file__).parents[1] / "definitions").glob("*/*.msg"):
+        types |= get_types_from_msg(path.read_text(), f"{path.parent.name}/msg/{path.stem}")
+    store.register(types)
+    return store

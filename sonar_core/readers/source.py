@@ -1,0 +1,40 @@
+"""What every reader gives."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from sonar_core.errors import InputError
+from sonar_core.frame import Frame
+
+
+class Pixels(NamedTuple):
+    """An input image's own pixels. `matrix` is 3 x 3, from (column, row) of a centre to metres."""
+
+    matrix: np.ndarray
+    shape: tuple[int, int]
+
+
+class Source(ABC):
+    path: Path
+    positioned: bool = False
+    """Whether positions are navigation, rather than places within an image."""
+    crs: str | None = None
+    pixels: Pixels | None = None
+    progress: float = 0.0
+    """The share of the file that has been read."""
+
+    @abstractmethod
+    def frames(self) -> Iterator[Frame]:
+        """Streams the frames, holding few at a time."""
+
+    @abstractmethod
+    def describe(self) -> dict[str, str]:
+        """Facts for `sonar-auv info`."""
+
+    def whole(self) -> Frame:
+        """All of it as one frame, for circular SAS."""
+        raise InputError(f"{self.path}: a pass is a sub-aperture stack or an image")

@@ -1,0 +1,1 @@
+"""The shell of report.html. Each job supplies its sections."""

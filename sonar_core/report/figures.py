@@ -1,0 +1,110 @@
+"""Pictures, maps and charts for a report. report.html draws them."""
+
+import base64
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import cv2
+import numpy as np
+
+from sonar_core.detection import Detection
+from sonar_core.grid import Grid
+from sonar_core.writers.files import encode_image
+
+COLOURS = ("#ffffff", "#ff6b6b", "#2ee6a6", "#4db8ff", "#ffd24d")
+_MAX_SIDE = 1600
+
+
+@dataclass(frozen=True)
+class Line:
+    """`points` is (n, 2). NaN breaks the line."""
+
+    name: str
+    points: np.ndarray
+    colour: str
+
+
+@dataclass
+class Figure:
+    """Everything is in the units of a `width` by `height` canvas, y down."""
+
+    caption: str
+    width: float
+    height: float
+    image: str = ""
+    paths: list[tuple[str, str]] = field(default_factory=list)
+    circles: list[tuple[float, float, float]] = field(default_factory=list)
+    labels: list[tuple[float, float, str]] = field(default_factory=list)
+    legend: list[tuple[str, str]] = field(default_factory=list)
+    wide: bool = False
+
+    def draw(self, line: Line, points: np.ndarray) -> None:
+        commands, pen = [], "M"
+        for x, y in points[:: max(1, len(points) // 3000)].tolist():
+            if np.isfinite(x + y):
+                commands.append(f"{pen}{x:.1f},{y:.1f}")
+            pen = "L" if np.isfinite(x + y) else "M"
+        self.paths.append((" ".join(commands), line.colour))
+        if line.name:
+            self.legend.append((line.name, line.colour))
+
+
+def picture(caption: str, image: np.ndarray, wide: bool = False) -> Figure:
+    """`image` is uint8, grey or RGB."""
+    rows, columns = image.shape[:2]
+    if (scale := _MAX_SIDE / max(rows, columns)) < 1:
+        size = (max(1, round(columns * scale)), max(1, round(rows * scale)))
+        image = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+    data = base64.b64encode(encode_image(image, ".jpg")).decode()
+    return Figure(caption, columns, rows, f"data:image/jpeg;base64,{data}", wide=wide)
+
+
+def seabed_map(
+    caption: str,
+    image: np.ndarray,
+    grid: Grid,
+    lines: Sequence[Line] = (),
+    detections: Sequence[Detection] = (),
+) -> Figure:
+    """A picture with tracks and detections, which are in metres, and a scale bar."""
+    figure = picture(caption, image, wide=True)
+    side = max(grid.shape)
+    for line in lines:
+        figure.draw(line, grid.to_cells(line.points) + 0.5)
+    for each in detections:
+        if each.length_m > side * grid.resolution_m / 100:
+            outline = Line("", np.r_[each.outline, each.outline[:1]], COLOURS[4])
+            figure.draw(outline, grid.to_cells(outline.points) + 0.5)
+        else:
+            x, y = grid.to_cells(each.pose[:2]) + 0.5
+            figure.circles.append((round(x, 1), round(y, 1), side / 150))
+    bar_m = _round_number(grid.shape[1] * grid.resolution_m / 4)
+    left, y = figure.width * 0.02, figure.height - side * 0.01
+    bar = np.array([(left, y), (left + bar_m / grid.resolution_m, y)])
+    figure.draw(Line("", bar, COLOURS[0]), bar)
+    figure.labels.append((left, y - side * 0.008, f"{bar_m:g} m"))
+    return figure
+
+
+def chart(caption: str, lines: Sequence[Line]) -> Figure:
+    """Lines over axes that start at 0. The caption names the axes."""
+    figure = Figure(caption, 1000, 300, wide=True)
+    points = np.concatenate([[(1e-6, 1e-6)], *(line.points for line in lines)])
+    top = np.nanmax(points, axis=0) * 1.05
+    scale, origin = np.array([940, -270]) / top, np.array([50, 275])
+    for axis in (0, 1):
+        for tick in np.arange(0, top[axis], _round_number(top[axis] / 3)):
+            ends = np.array([(0.0, 0.0), top])
+            ends[:, axis] = tick
+            figure.draw(Line("", ends, "#39424d"), ends * scale + origin)
+            x, y = ends[0] * scale + origin + ((-8, 20), (-44, 5))[axis]
+            figure.labels.append((x, y, f"{tick:g}"))
+    for line in lines:
+        figure.draw(line, line.points * scale + origin)
+    return figure
+
+
+def _round_number(limit: float) -> float:
+    """The largest of 1, 2 and 5 times a power of ten that is within the limit."""
+    power = 10 ** np.floor(np.log10(limit))
+    return float(max(step * power for step in (1, 2, 5) if step * power <= limit * 1.000001))

@@ -1,0 +1,1 @@
+"""Side-scan pings to frames."""

@@ -1,0 +1,111 @@
+"""Gives each ping its pose and altitude."""
+
+import math
+from bisect import bisect_left
+from collections import Counter, deque
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from sonar_core.ping import Altitude, Odometry, Ping, Reading, Side
+from sonar_core.pose import wrap
+
+WAIT_S = 5.0
+"""How far one stream may lag behind the others before it counts as silent."""
+MAX_GAP_S = 2.5
+"""The longest gap in odometry or altitude that is interpolated."""
+MAX_QUEUED = 20_000
+
+
+class PlacedPing(NamedTuple):
+    ping: Ping
+    odometry: Odometry
+    altitude_m: float
+    """NaN when none was recorded."""
+
+
+class Synchronizer:
+    """Releases pings in time order, once every live stream has passed them.
+
+    The result therefore does not depend on how the streams were interleaved on arrival.
+    """
+
+    def __init__(self, dropped: Counter[str]) -> None:
+        self._dropped = dropped
+        self._pings: dict[Side, deque[Ping]] = {side: deque(maxlen=MAX_QUEUED) for side in Side}
+        self._odometry: deque[Odometry] = deque(maxlen=MAX_QUEUED)
+        self._altitudes: deque[Altitude] = deque(maxlen=MAX_QUEUED)
+        self._latest: dict[str, float] = {}
+        self._first_s = math.inf
+
+    def jumps_back(self, reading: Reading) -> bool:
+        return reading.time_s < self._latest.get(_stream(reading), -math.inf) - WAIT_S
+
+    def add(self, reading: Reading) -> None:
+        stream = _stream(reading)
+        if reading.time_s <= self._latest.get(stream, -math.inf):
+            self._dropped[f"{stream} out of order"] += 1
+            return
+        self._latest[stream] = reading.time_s
+        self._first_s = min(self._first_s, reading.time_s)
+        if isinstance(reading, Ping):
+            self._pings[reading.side].append(reading)
+        elif isinstance(reading, Odometry):
+            self._odometry.append(reading)
+        else:
+            self._altitudes.append(reading)
+
+    def release(self, everything: bool = False) -> Iterator[PlacedPing]:
+        while queues := [queue for queue in self._pings.values() if queue]:
+            queue = min(queues, key=lambda each: each[0].time_s)
+            if not everything and self._must_wait(queue[0].time_s):
+                return
+            ping = queue.popleft()
+            if odometry := self._odometry_at(ping.time_s):
+                yield PlacedPing(ping, odometry, self._altitude_at(ping.time_s))
+            else:
+                self._dropped["ping without odometry"] += 1
+
+    def _must_wait(self, time_s: float) -> bool:
+        silent_before = max(self._latest.values()) - WAIT_S
+        if self._latest.get("odometry", -math.inf) < time_s:
+            return time_s > silent_before
+        for stream in ("port", "starboard", "altitude"):
+            latest = self._latest.get(stream)
+            if latest is None and self._first_s > silent_before:
+                return True
+            if latest is not None and silent_before < latest < time_s:
+                return True
+        return False
+
+    def _odometry_at(self, time_s: float) -> Odometry | None:
+        if not (found := _bracket(self._odometry, time_s)):
+            return None
+        before, after, share = found
+        steps = [b - a for a, b in zip(before, after, strict=True)]
+        for angle in (3, 5, 6):
+            steps[angle] = wrap(steps[angle])
+        return Odometry(*(a + share * step for a, step in zip(before, steps, strict=True)))
+
+    def _altitude_at(self, time_s: float) -> float:
+        if not (found := _bracket(self._altitudes, time_s)):
+            return math.nan
+        before, after, share = found
+        return before.altitude_m + share * (after.altitude_m - before.altitude_m)
+
+
+def _stream(reading: Reading) -> str:
+    return (reading.side.name if isinstance(reading, Ping) else type(reading).__name__).lower()
+
+
+def _bracket(series: deque, time_s: float) -> tuple | None:
+    """The readings on either side of a time and how far it is between them. Forgets older ones."""
+    for _ in range(bisect_left(series, time_s, key=lambda reading: reading.time_s) - 1):
+        series.popleft()
+    if len(series) > 1 and series[1].time_s == time_s:
+        series.popleft()
+    if series and series[0].time_s == time_s:
+        return series[0], series[0], 0.0
+    if len(series) < 2 or series[0].time_s > time_s:
+        return None
+    gap = series[1].time_s - series[0].time_s
+    return (series[0], series[1], (time_s - series[0].time_s) / gap) if gap <= MAX_GAP_S else None

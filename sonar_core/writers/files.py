@@ -1,0 +1,48 @@
+"""Outputs appear whole or not at all."""
+
+import csv
+import math
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """A scratch path of the same name, moved to `path` if the block succeeds."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    folder = Path(tempfile.mkdtemp(prefix=".partial-", dir=path.parent))
+    try:
+        yield folder / path.name
+        (folder / path.name).replace(path)
+    finally:
+        shutil.rmtree(folder)
+
+
+def write_png(path: Path, image: np.ndarray) -> None:
+    """`image` is grey or RGB."""
+    with atomic(path) as scratch:
+        scratch.write_bytes(encode_image(image, ".png"))
+
+
+def encode_image(image: np.ndarray, suffix: str) -> bytes:
+    return cv2.imencode(suffix, image[..., ::-1] if image.ndim == 3 else image)[1].tobytes()
+
+
+def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """NaN and None are blank, and a spreadsheet cannot take text for a formula."""
+    with atomic(path) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file)
+        writer.writerow(columns)
+        writer.writerows([_cell(value) for value in row] for row in rows)
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")):
+        return f"'{value}"
+    return None if isinstance(value, float) and math.isnan(value) else value

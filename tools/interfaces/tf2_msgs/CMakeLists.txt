@@ -1,0 +1,4 @@
+cmake_minimum_required(VERSION 3.20)
+project(tf2_msgs)
+set(dependencies geometry_msgs)
+include(../interfaces.cmake)
