@@ -1,0 +1,1 @@
+"""Measurements beside peers. `make benchmark ONLY=name` runs one."""

@@ -1,0 +1,19 @@
+"""Runs the named benchmarks, or all of them, and saves each one's figures."""
+
+import importlib
+import json
+import sys
+
+from benchmark.common import OUT
+
+NAMES = ("simulator", "route", "geohazard", "csas")
+
+if unknown := set(sys.argv[1:]) - set(NAMES):
+    sys.exit(f"no benchmark named {', '.join(unknown)}; there are {', '.join(NAMES)}")
+OUT.mkdir(parents=True, exist_ok=True)
+for name in sys.argv[1:] or NAMES:
+    rows = []
+    for row in importlib.import_module(f"benchmark.{name}").run():
+        print(json.dumps(row), flush=True)
+        rows.append(row)
+    (OUT / f"{name}.json").write_text(json.dumps(rows, indent=1))

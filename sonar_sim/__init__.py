@@ -1,0 +1,1 @@
+"""A seabed, two sonars and a vehicle."""

@@ -1,0 +1,69 @@
+"""Circular-SAS sub-apertures, rendered by geometry."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from sonar_core.filters import blur
+from sonar_core.grid import Grid
+from sonar_core.pose import Pose
+from sonar_sim.acoustics import gather, insonify, speckle
+from sonar_sim.patch import Label
+from sonar_sim.seabed import Seabed
+
+
+class Circle(NamedTuple):
+    """One pass. `grid` is its image, centred on the circle, where it truly lies in the world."""
+
+    grid: Grid
+    radius_m: float = 25.0
+    altitude_m: float = 8.0
+    aspect_deg: np.ndarray = np.arange(100) * 3.6
+    """The sensor's bearings, anticlockwise from the image's right."""
+    seed: int = 0
+
+
+def truth(seabed: Seabed, grid: Grid) -> tuple[np.ndarray, np.ndarray]:
+    """Labels and bathymetry on a pass's grid."""
+    rows, columns = np.indices(grid.shape)
+    x, y = np.moveaxis(grid.to_world(np.dstack([columns, rows])), -1, 0)
+    patch = seabed.sample(x, y, grid.resolution_m)
+    return patch.label, patch.height_m
+
+
+def subapertures(seabed: Seabed, circle: Circle) -> Iterator[np.ndarray]:
+    """(rows, columns) float32 amplitude for each aspect, 0 outside its beam."""
+    grid, rng = circle.grid, np.random.default_rng([seabed.config.seed, circle.seed, 1])
+    cell_m, side = grid.resolution_m, int(np.hypot(*grid.shape)) + 2
+    centre = Pose(*grid.corners().mean(axis=0))
+    world = Grid.centred(centre, cell_m, (side, side))
+    height_m, strength_db, label = seabed.patch(world)
+    height_m -= np.median(height_m)  # The beamformer focuses on the mean seabed.
+    layers = np.dstack([height_m, strength_db, *_edges(height_m, label, cell_m)])
+
+    offsets_m = ((np.arange(side) - (side - 1) / 2) * cell_m).astype(np.float32)
+    ground_m = np.maximum(circle.radius_m, 0.75 * side * cell_m) + offsets_m
+    # Only a disc at the centre is in the beam from every aspect, so it comes out brightest.
+    reach_m = 0.55 * min(grid.shape) * cell_m
+    beam = np.exp(-((offsets_m[:, None] / reach_m) ** 4) - (offsets_m / (1.4 * reach_m)) ** 4)
+    for bearing in np.radians(circle.aspect_deg) + grid.origin.yaw:
+        view = Grid.centred(centre._replace(yaw=bearing + np.pi), cell_m, (side, side))
+        height, strength, east, north = cv2.split(view.sample(layers, world))
+        power, slant_m = insonify(circle.altitude_m - height, strength, ground_m, 1.5)
+        facing = east * np.float32(np.cos(bearing)) + north * np.float32(np.sin(bearing))
+        glint = np.maximum(facing, 0) ** 24
+        imaged_m = np.sqrt(np.maximum(slant_m**2 - np.float32(circle.altitude_m**2), 0))
+        power = gather(power * (1 + 12 * glint), (imaged_m - ground_m[0]) / cell_m, side)
+        # A narrow aperture resolves less across the beam than along it.
+        power = (blur(power, 0.5, 1.1) + 0.03) * beam * (beam > 0.05)
+        yield np.sqrt(grid.sample(power, view) * speckle(rng, grid.shape, 1, (0.3, 0.3)))
+
+
+def _edges(height_m: np.ndarray, label: np.ndarray, cell_m: float) -> list[np.ndarray]:
+    """The way that steep man-made faces point: they mirror sound back only from there."""
+    north, west = np.gradient(blur(height_m, 1.2), cell_m)
+    made = cv2.dilate((label >= Label.VESSEL).astype(np.uint8), np.ones((3, 3), np.uint8))
+    scale = made / np.maximum(np.hypot(north, west), np.float32(0.3))
+    return [-west * scale, north * scale]

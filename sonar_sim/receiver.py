@@ -1,0 +1,72 @@
+"""Turns a clean scene into the picture that one of many possible sonars would give of it."""
+
+from functools import lru_cache
+
+import cv2
+import numpy as np
+
+from sonar_core.filters import blur, resize
+from sonar_sim.acoustics import speckle
+from sonar_sim.scenes import log_uniform
+
+_SPARE = 300
+
+
+def random_picture(
+    power: np.ndarray, rng: np.random.Generator, background: np.ndarray | None = None
+) -> np.ndarray:
+    """Amplitude for a Scene's power. A real `background` amplitude gives texture and speckle."""
+    rows, columns = power.shape
+    # Cells to a ping, and to a range sample: either may be coarser than the grid.
+    along = log_uniform(rng, 1, 4) if rng.random() < 0.6 else 1.0
+    across = log_uniform(rng, 1, 2.5) if rng.random() < 0.25 else 1.0
+    shape = (round(rows / across), round(columns / along)) if background is None else power.shape
+    power = blur(resize(power, shape), rng.uniform(0.3, 0.9), rng.uniform(0.3, 0.7))
+    noise = np.float32(10 ** (rng.uniform(-22, -5) / 10)) * np.median(power)
+    if background is not None:
+        grain = background / np.maximum(blur(background, 2.5), 1e-3)
+        return np.sqrt(power * background**2 + noise * grain**2)
+
+    ping_gain = np.exp(rng.normal(0, rng.uniform(0, 0.15), shape[1]))
+    ping_gain *= np.where(
+        rng.random(shape[1]) < 0.03 * (rng.random() < 0.3), rng.uniform(0.3, 3), 1
+    )
+    power = (power + noise) * ping_gain.astype(np.float32)
+    if rng.random() < 0.25:
+        power += np.median(power) * _surface_echo(shape, rng)
+    top, left = rng.integers(_SPARE, size=2)
+    field = _speckle_field(int(rng.integers(70)), rows + _SPARE, columns + _SPARE)
+    power *= field[top : top + shape[0], left : left + shape[1]]
+    if rng.random() < 0.3:  # Shells and fish: bright, with no shadow.
+        power *= 1 + rng.uniform(3, 20) * (rng.random(shape) < log_uniform(rng, 2e-4, 1e-2))
+    trend = rng.normal(0, rng.uniform(0, 0.25), (rng.integers(2, 9), rng.integers(1, 4)))
+    gain = np.exp(cv2.resize(trend.astype("f4"), (columns, rows), interpolation=cv2.INTER_CUBIC))
+    return resize(np.sqrt(power, dtype=np.float32), (rows, columns)) * gain
+
+
+def random_display(amplitude: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """As recorded, or as exported to 8 bits: linear and clipped, gamma-corrected, or in dB."""
+    amplitude = amplitude / max(float(np.median(amplitude)), 1e-6)
+    kind = rng.random()
+    if kind < 0.45:
+        return amplitude
+    if kind < 0.8:
+        grey = (amplitude / rng.uniform(1.8, 5)) ** rng.uniform(0.5, 1.3)
+    else:
+        grey = rng.uniform(0.35, 0.65) + 20 * np.log10(amplitude + 1e-4) / rng.uniform(30, 90)
+    grey = np.clip(np.round(255 * grey), 0, 255).astype(np.float32)
+    return grey / max(float(np.median(grey)), 1.0)
+
+
+@lru_cache(70)
+def _speckle_field(index: int, rows: int, columns: int) -> np.ndarray:
+    """Drawing speckle costs more than the rest together, so pictures are cut from larger fields."""
+    rng = np.random.default_rng([index, 5])
+    smear = rng.uniform(0, 0.55, 2)
+    return speckle(rng, (rows, columns), (1, 1, 1, 2, 2, 3, 6)[index % 7], (smear[0], smear[1]))
+
+
+def _surface_echo(shape: tuple[int, int], rng: np.random.Generator) -> np.ndarray:
+    rows, columns = np.indices(shape, np.float32)
+    off = rows - rng.uniform(0, shape[0]) - rng.normal(0, 0.08) * columns
+    return np.float32(log_uniform(rng, 0.5, 8)) * np.exp(-np.square(off / rng.uniform(0.7, 3)))

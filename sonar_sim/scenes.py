@@ -1,0 +1,101 @@
+"""Small labelled side-scan scenes of every kind of seabed, for training and measuring."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sonar_core.grid import Grid
+from sonar_core.pose import Pose
+from sonar_sim import objects
+from sonar_sim.acoustics import gather, insonify
+from sonar_sim.config import SeabedConfig
+from sonar_sim.objects import Thing
+from sonar_sim.patch import Label
+from sonar_sim.seabed import Seabed
+
+
+class Scene(NamedTuple):
+    """(rows, columns) arrays in ground range. The sonar is above row 0; a column is a ping."""
+
+    power: np.ndarray
+    """Against level sand, before noise and speckle."""
+    label: np.ndarray
+    """Where each thing appears in the picture, which is nearer than it lies if it is tall."""
+    height_m: np.ndarray
+    grid: Grid
+    """With the sonar's track along y = 0."""
+    altitude_m: float
+    boulders: list[Thing]
+
+
+def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
+    return float(np.exp(rng.uniform(np.log(low), np.log(high))))
+
+
+def random_scene(seed: int, side: int = 256, resolution_m: float = 0, bare: bool = False) -> Scene:
+    """With `bare`, things lie on featureless sediment, ready to be put on a real background."""
+    rng = np.random.default_rng([seed, 3])
+    cell_m = resolution_m or log_uniform(rng, 0.02, 0.4)
+    config = _random_seabed(rng, seed, cell_m, bare)
+    altitude_m = max(rng.uniform(3, 15), 0.2 * side * cell_m)
+    near_m = altitude_m * log_uniform(rng, 0.5, 6)
+    grid = Grid(Pose(0, -near_m), cell_m, (side, side))
+    targets = [
+        objects.random_target(*grid.to_world(rng.uniform(0, side, 2)), seed)
+        for _ in range(rng.random() < 0.08)
+    ]
+    return render(Seabed(config, targets), grid, altitude_m, rng.uniform(1, 2))
+
+
+def render(seabed: Seabed, grid: Grid, altitude_m: float, lambert: float = 1.5) -> Scene:
+    """`grid` is north up, and south of a track along y = 0."""
+    rows, cell_m = grid.shape[0], grid.resolution_m
+    # Things just outside the picture still lean into it, and cast shadows on it.
+    pad = min(40, int(-grid.origin.y / cell_m) - 1)
+    wider = Grid(grid.origin @ Pose(0, pad * cell_m), cell_m, (rows + pad + 24, grid.shape[1]))
+    height_m, strength_db, label = (each.T for each in seabed.patch(wider))
+    height_m = height_m - np.median(height_m)
+    ground_m = (-wider.origin.y + (np.arange(wider.shape[0]) + 0.5) * cell_m).astype(np.float32)
+    power, slant_m = insonify(altitude_m - height_m, strength_db, ground_m, lambert)
+    imaged_m = np.sqrt(np.maximum(slant_m**2 - np.float32(altitude_m**2), 0))
+    bins = (imaged_m - ground_m[pad]) / np.float32(cell_m)
+    seen = np.zeros((grid.shape[1], rows), np.uint8)
+    for kind in np.unique(label)[::-1]:
+        if kind:
+            seen[gather(label == kind, bins, rows) > 0.3] = kind
+    # The far side of a thing is stretched over more cells than it has, which leaves holes.
+    reached = gather(np.ones_like(bins), bins, rows) > 0.6
+    nearer = np.maximum.accumulate(np.arange(rows) * (reached | (seen > 0)), axis=1)
+    seen = np.take_along_axis(seen, nearer, axis=1)
+    boulders = [thing for thing in seabed.things(wider) if thing.label == Label.BOULDER]
+    return Scene(
+        gather(power, bins, rows).T,
+        seen.T,
+        height_m.T[pad : pad + rows],
+        grid,
+        altitude_m,
+        boulders,
+    )
+
+
+def _random_seabed(rng: np.random.Generator, seed: int, cell_m: float, bare: bool) -> SeabedConfig:
+    """Sizes follow the cell, so that every scene has something that it can resolve."""
+    per_scene = 1e4 / (256 * cell_m) ** 2
+    size_m = float(np.clip(cell_m * log_uniform(rng, 4, 16), 0.2, 2.0))
+    rough = 0.0 if bare else log_uniform(rng, 0.3, 2.2)
+    return SeabedConfig(
+        seed=seed,
+        mud=0.0 if bare else rng.choice([0, 0.4, 1], p=[0.5, 0.25, 0.25]),
+        ripples=0.0 if bare else rng.choice([0, 0.5, 1], p=[0.35, 0.45, 0.2]),
+        ripple_length_m=float(np.clip(cell_m * log_uniform(rng, 3.5, 50), 0.12, 3.5)),
+        rock=rng.uniform(0.1, 0.45) * (rng.random() < 0.4),
+        rock_scale_m=float(np.clip(cell_m * log_uniform(rng, 3, 18), 0.25, 4)),
+        roughness=rough,
+        mottling=0.0 if bare else log_uniform(rng, 0.2, 1.6),
+        boulders_ha=min(per_scene * log_uniform(rng, 3, 50) * (rng.random() < 0.75), 20_000),
+        boulder_size_m=size_m,
+        trawls_ha=0.0 if bare else log_uniform(rng, 2, 30) * (rng.random() < 0.4),
+        scours_ha=min(per_scene * rng.uniform(0, 8) * (rng.random() < 0.3 * (not bare)), 5000),
+        scour_size_m=float(np.clip(cell_m * log_uniform(rng, 4, 30), 0.1, 8)),
+        targets_ha=0.0,
+    )
