@@ -34,7 +34,7 @@ class FrameConfig(Settings):
 
     def margin_m(self, resolution_m: float) -> float:
         """Seabed repeated at each end of a frame, so that no boulder is only ever seen cut."""
-        return min(max(1.5, 16 * resolution_m), self.frame_length_m / 2)
+        return min(max(1.5, 24 * resolution_m), self.frame_length_m / 2)
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import cv2
@@ -10,6 +10,15 @@ import numpy as np
 
 from sonar_core.grid import Grid
 from sonar_core.pose import Pose
+
+
+class Sighting(NamedTuple):
+    """When and from where a side-scan saw something. NaN, -1 or empty where that is unknown."""
+
+    time_s: float = math.nan
+    ping: int = -1
+    side: str = ""
+    range_m: float = math.nan
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +32,10 @@ class Detection:
     score: float
     outline: np.ndarray
     height_m: float = math.nan
+    sighting: Sighting = field(default_factory=Sighting)
+
+    def moved(self, by: Pose) -> "Detection":
+        return replace(self, pose=by @ self.pose, outline=by.apply(self.outline))
 
 
 class Region(NamedTuple):

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sonar_core.filters import masked_resize, resize
 from sonar_core.grid import Grid
 from sonar_core.pose import Pose
 
@@ -53,6 +54,22 @@ class Frame:
     @property
     def time_s(self) -> float:
         return float(self.track.time_s[self.track.centre]) if self.track else 0.0
+
+    @property
+    def ping(self) -> int:
+        return int(self.track.ping[self.track.centre]) if self.track else -1
+
+    def resampled(self, resolution_m: float) -> "Frame":
+        """The same seabed with cells of about that size."""
+        scale = self.grid.resolution_m / resolution_m
+        rows, columns = (max(1, round(side * scale)) for side in self.grid.shape)
+        if (rows, columns) == self.grid.shape:
+            return self
+        amplitude, valid = masked_resize(self.amplitude, self.valid, (rows, columns))
+        core = valid & (resize(self.core.astype(np.float32), (rows, columns)) > 0.5)
+        x, y = self.grid.corners().mean(axis=0).tolist()
+        grid = Grid.centred(Pose(x, y, self.grid.origin.yaw), resolution_m, (rows, columns))
+        return Frame(grid, amplitude, valid, core, self.track, self.layers)
 
     def nadir(self) -> tuple[np.ndarray, np.ndarray] | None:
         """For each column, the row under the sonar and the sonar's altitude. None if unknown."""

@@ -7,6 +7,7 @@ import pyproj
 from numpy.typing import ArrayLike
 
 from sonar_core.errors import InputError
+from sonar_core.pose import Pose
 
 WGS84 = "EPSG:4326"
 
@@ -42,6 +43,14 @@ def reproject(points: ArrayLike, source: str, target: str) -> np.ndarray:
     x, y = np.moveaxis(np.asarray(points, float), -1, 0)
     result = _transformer(source, target).transform(x.ravel().tolist(), y.ravel().tolist())
     return np.transpose(result).reshape(*x.shape, 2)
+
+
+def relative_pose(source: str | None, target: str | None, near: Pose) -> Pose:
+    """The frame of one CRS in that of another, good for some hundreds of metres round `near`."""
+    if not source or not target or source == target:
+        return Pose()
+    here, east = reproject([near[:2], (near.x + 1, near.y)], source, target)
+    return Pose(*here.tolist(), float(np.arctan2(*(east - here)[::-1]))) @ Pose(-near.x, -near.y)
 
 
 def north_yaw(crs: str, x: float, y: float) -> float:

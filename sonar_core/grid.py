@@ -21,6 +21,24 @@ class Grid(NamedTuple):
         corner = Pose(-shape[1] * resolution_m / 2, shape[0] * resolution_m / 2)
         return cls(centre @ corner, resolution_m, shape)
 
+    @classmethod
+    def around(cls, points: ArrayLike, axes: Pose, resolution_m: float) -> "Grid":
+        """The smallest grid that holds (n, 2) points and has a cell's corner at `axes`."""
+        cells = axes.inverse().apply(points) / resolution_m
+        left, bottom = np.floor(cells.min(axis=0) - 0.25).astype(int).tolist()
+        right, top = np.ceil(cells.max(axis=0) + 0.25).astype(int).tolist()
+        origin = axes @ Pose(left * resolution_m, top * resolution_m)
+        return cls(origin, resolution_m, (top - bottom, right - left))
+
+    def window(self, points: ArrayLike) -> tuple["Grid", tuple[slice, slice]]:
+        """The part of this grid that holds (n, 2) points, and its rows and columns."""
+        cells, limit = self.to_cells(points), np.array(self.shape[::-1])
+        left, top = np.clip(np.floor(cells.min(axis=0)), 0, limit - 1).astype(int).tolist()
+        right, bottom = np.clip(np.ceil(cells.max(axis=0)) + 1, 1, limit).astype(int).tolist()
+        origin = self.origin @ Pose(left * self.resolution_m, -top * self.resolution_m)
+        part = Grid(origin, self.resolution_m, (bottom - top, right - left))
+        return part, (slice(top, bottom), slice(left, right))
+
     def matrix(self) -> np.ndarray:
         """3 x 3, from (column, row) of a cell's centre to metres."""
         step = self.resolution_m

@@ -1,6 +1,7 @@
 """Runs a model file in ONNX Runtime."""
 
 import json
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -32,7 +33,7 @@ class ModelCard:
 
 
 class Model:
-    def __init__(self, path: Path, task: str, threads: int) -> None:
+    def __init__(self, path: Path, task: str = "", threads: int = 1) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
         options.log_severity_level = 4
@@ -48,24 +49,29 @@ class Model:
             if card.pop("format_version") > FORMAT_VERSION:
                 raise InputError("made by a newer sonar_auv; upgrade to use it")
             self.card = ModelCard(**card)
-            if self.card.task != task:
+            if task and self.card.task != task:
                 raise InputError(f"a {self.card.task} model, where a {task} model is needed")
 
-    def segment(self, channels: np.ndarray) -> np.ndarray:
-        """(rows, columns) probabilities for (channels, rows, columns), in overlapping tiles."""
-        _, rows, columns = channels.shape
-        probability = np.empty((rows, columns), np.float32)
-        for top in range(0, rows, _TILE):
-            for left in range(0, columns, _TILE):
-                up, back = min(top, _CONTEXT), min(left, _CONTEXT)
-                reach = _TILE + _CONTEXT
-                tile = self._run(channels[:, top - up : top + reach, left - back : left + reach])
-                kept = tile[up : up + _TILE, back : back + _TILE]
-                probability[top : top + _TILE, left : left + _TILE] = kept
-        return probability
+    def run(self, batch: np.ndarray) -> np.ndarray:
+        return self._session.run(None, {"channels": batch})[0]
 
-    def _run(self, tile: np.ndarray) -> np.ndarray:
-        _, rows, columns = tile.shape
-        padding = ((0, 0), (0, -rows % self.card.stride), (0, -columns % self.card.stride))
-        (output,) = self._session.run(None, {"channels": np.pad(tile, padding)[None]})
-        return output[0, 0, :rows, :columns]
+    def segment(self, channels: np.ndarray) -> np.ndarray:
+        """(outputs, rows, columns) for (channels, rows, columns)."""
+        return tiled(lambda tile: self.run(tile[None])[0], channels, self.card.stride, _TILE)
+
+
+def tiled(
+    run: Callable[[np.ndarray], np.ndarray], channels: np.ndarray, stride: int, side: int
+) -> np.ndarray:
+    """`run` over overlapping tiles, each padded to a multiple of `stride`."""
+    bands = []
+    for top in range(0, channels.shape[1], side):
+        band = []
+        for left in range(0, channels.shape[2], side):
+            up, back, reach = min(top, _CONTEXT), min(left, _CONTEXT), side + _CONTEXT
+            tile = channels[:, top - up : top + reach, left - back : left + reach]
+            _, rows, columns = tile.shape
+            output = run(np.pad(tile, ((0, 0), (0, -rows % stride), (0, -columns % stride))))
+            band.append(output[:, up : min(up + side, rows), back : min(back + side, columns)])
+        bands.append(band)
+    return np.block(bands)

@@ -12,6 +12,8 @@ class SeabedConfig(Settings):
     ripples: float = setting(0.35, "Share of the sand that is rippled.", low=0, high=1)
     ripple_length_m: float = setting(1.0, "Crest to crest.", low=0.1, high=10)
     rock: float = setting(0.03, "Share of the seabed that is outcrop.", low=0, high=1)
+    rubble: float = setting(0.01, "Share of the seabed that is loose stones.", low=0, high=1)
+    stone_size_m: float = setting(0.3, "Size of those stones.", low=0.03, high=2)
     rock_scale_m: float = setting(1.5, "Size of an outcrop's blocks.", low=0.2, high=10)
     roughness: float = setting(1.0, "Scales the sediment's relief.", low=0, high=5)
     mottling: float = setting(1.0, "Scales the sediment's patchiness.", low=0, high=5)
@@ -48,3 +50,10 @@ class VehicleConfig(Settings):
     heading_drift_deg_h: float = setting(15.0, "Odometry's steady heading drift.")
     heading_walk_deg: float = setting(0.01, "Heading random walk, a root second.", low=0)
     position_walk_m: float = setting(0.01, "Position random walk, a root second.", low=0)
+
+
+@dataclass(frozen=True)
+class SimulatorConfig(Settings):
+    rate: float = setting(10.0, "Speed, against real time, at most.", low=0.01, high=100)
+    wreck_x_m: float = setting(245.0, "Where a wrecked aircraft lies.")
+    wreck_y_m: float = setting(72.0, "Where a wrecked aircraft lies.")

@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from sonar_core.pose import Pose, wrap
+from sonar_core.course import Crab
+from sonar_core.pose import Pose
 
 SEARCH_M = 12.0
 """Like Nav2, it looks for its place only a little way on, so that loops are flown in full."""
@@ -16,14 +17,18 @@ class Follower:
         lengths = np.r_[0, np.cumsum(np.hypot(*np.diff(path, axis=0).T))]
         self._along_m = np.linspace(0, lengths[-1], int(lengths[-1] / 0.1) + 2)
         self._points = np.transpose([np.interp(self._along_m, lengths, axis) for axis in path.T])
-        self._lookahead_m, self._index = lookahead_m, 0
+        self._lookahead_m, self._index, self._crab = lookahead_m, 0, Crab()
 
     @property
     def remaining_m(self) -> float:
         return float(self._along_m[-1] - self._along_m[self._index])
 
-    def curvature(self, pose: Pose) -> float:
-        """1/m, positive to port. `pose.yaw` is the course over the ground."""
+    def turn_rate(self, pose: Pose, speed_m_s: float) -> float:
+        """Radians a second, positive to port. Successive poses show the crab that it allows for."""
+        self._crab.update(pose)
+        return speed_m_s * self._curvature(pose._replace(yaw=pose.yaw + self._crab.angle))
+
+    def _curvature(self, pose: Pose) -> float:
         reach = self._points[self._index : self._index + int(SEARCH_M / 0.1)]
         self._index += int(np.argmin(np.hypot(reach[:, 0] - pose.x, reach[:, 1] - pose.y)))
         ahead = self._index + int(self._lookahead_m / 0.1)
@@ -32,18 +37,3 @@ class Follower:
         beyond = max(ahead - last, 0) * (self._points[last] - self._points[last - 1])
         x, y = pose.inverse().apply(self._points[min(ahead, last)] + beyond)
         return 2 * (y if x > 0 else math.copysign(math.hypot(x, y), y)) / max(x * x + y * y, 1e-6)
-
-
-class Crab:
-    """The angle between heading and course, which a current opens, from successive poses."""
-
-    def __init__(self) -> None:
-        self.angle = 0.0
-        self._last: Pose | None = None
-
-    def update(self, pose: Pose) -> None:
-        step = (self._last or pose).inverse() @ pose
-        self._last, moved_m = pose, math.hypot(step.x, step.y)
-        if step.x > 0:
-            measured = math.atan2(step.y, step.x) - step.yaw / 2
-            self.angle += wrap(measured - self.angle) * min(moved_m / 2, 1.0)

@@ -18,8 +18,9 @@ def random_picture(
     """Amplitude for a Scene's power. A real `background` amplitude gives texture and speckle."""
     rows, columns = power.shape
     # Cells to a ping, and to a range sample: either may be coarser than the grid.
-    along = log_uniform(rng, 1, 4) if rng.random() < 0.6 else 1.0
-    across = log_uniform(rng, 1, 2.5) if rng.random() < 0.25 else 1.0
+    # On the outside of a turn, pings lie many cells apart.
+    along = rng.choice([1, log_uniform(rng, 1, 3), log_uniform(rng, 3, 9)], p=[0.45, 0.38, 0.17])
+    across = log_uniform(rng, 1, 2.5) if rng.random() < 0.15 else 1.0
     shape = (round(rows / across), round(columns / along)) if background is None else power.shape
     power = blur(resize(power, shape), rng.uniform(0.3, 0.9), rng.uniform(0.3, 0.7))
     noise = np.float32(10 ** (rng.uniform(-22, -5) / 10)) * np.median(power)
@@ -39,6 +40,11 @@ def random_picture(
     power *= field[top : top + shape[0], left : left + shape[1]]
     if rng.random() < 0.3:  # Shells and fish: bright, with no shadow.
         power *= 1 + rng.uniform(3, 20) * (rng.random(shape) < log_uniform(rng, 2e-4, 1e-2))
+    if rng.random() < 0.1:
+        fish = blur(
+            (rng.random(shape) < log_uniform(rng, 2e-4, 3e-3)).astype("f4"), *rng.uniform(0.7, 3, 2)
+        )
+        power *= 1 + np.float32(log_uniform(rng, 4, 60)) * fish / max(float(fish.max()), 1e-6)
     trend = rng.normal(0, rng.uniform(0, 0.25), (rng.integers(2, 9), rng.integers(1, 4)))
     gain = np.exp(cv2.resize(trend.astype("f4"), (columns, rows), interpolation=cv2.INTER_CUBIC))
     return resize(np.sqrt(power, dtype=np.float32), (rows, columns)) * gain

@@ -9,7 +9,9 @@ from sonar_sim.patch import Label, Patch
 
 def ground(area: Area, config: SeabedConfig) -> Patch:
     mud = area.patches("mud", 90, config.mud, edge=0.25)
-    rippled = area.patches("rippled", 28, config.ripples, edge=0.1) * (1 - mud)
+    rippled = area.patches(
+        "rippled", 22 * config.ripple_length_m**0.5, config.ripples, edge=0.1
+    ) * (1 - mud)
     gravel = area.patches("gravel", 11, 0.13, edge=0.35) * (1 - 0.8 * mud)
     coarseness = np.exp(0.4 * area.noise("coarseness", 17)) * (1 - 0.55 * mud + gravel)
 
@@ -24,10 +26,12 @@ def ground(area: Area, config: SeabedConfig) -> Patch:
     mottling += 0.8 * area.noise("shell", 0.14) * np.minimum(coarseness, 2)
     # Currents draw sand out into ribbons.
     mottling += 1.1 * (1 - mud) * area.noise("ribboned", 22) * np.cos(_waves(area, "ribbons", 7, 9))
-    strength = config.mottling * (mottling + 3.5 * gravel) - 3.5 * mud + 2 * rippled
+    strength = config.mottling * (mottling + 3.5 * gravel) - 3.5 * mud
+    strength += area.generator("rippled tone").uniform(-1, 7) * rippled
     patch = Patch(height.astype("f4"), strength.astype("f4"), np.zeros(area.shape, np.uint8))
     _trawl(area, patch, config.trawls_ha, 0.15 + 0.85 * mud)
     _scour(area, patch, config)
+    _rubble(area, patch, config)
     _outcrops(area, patch, config)
     return patch
 
@@ -45,7 +49,7 @@ def _waves(area: Area, name: str, length_m: float, crest_m: float) -> np.ndarray
 
 def _ripples(area: Area, length_m: float) -> np.ndarray:
     phase = _waves(area, "ripples", length_m, 1.5 * length_m)
-    steepness = area.generator("steepness").uniform(0.025, 0.07)
+    steepness = area.generator("steepness").uniform(0.025, 0.085)
     steepness *= np.exp(0.3 * area.noise("ripple height", 6 * length_m))
     # Ripples that the cells cannot resolve would alias.
     resolved = float(np.clip(length_m / area.resolution_m / 2 - 1, 0, 1))
@@ -106,9 +110,26 @@ def _scour(area: Area, patch: Patch, config: SeabedConfig) -> None:
         patch.strength_db[window] += rng.normal(0, 2) * bowl
 
 
+def _rubble(area: Area, patch: Patch, config: SeabedConfig) -> None:
+    size_m, rng = config.stone_size_m, area.generator("rubble kind")
+    cover = area.patches("rubble", rng.uniform(30, 70) * size_m, config.rubble, edge=0.12)
+    if not cover.any():
+        return
+    spacing = (
+        rng.uniform(0.4, 1.2) + 0.25 * area.noise("stone spacing", 8 * size_m) + 1.5 * (1 - cover)
+    )
+    stones = np.maximum(area.fractal("stones", 0.9 * size_m, 2, 0.8) - spacing, 0) * (cover > 0)
+    patch.height_m[:] += rng.uniform(0.3, 0.7) * size_m * np.sqrt(stones)
+    patch.strength_db[:] += cover * rng.uniform(-3, 4) + rng.uniform(4, 10) * np.minimum(
+        stones, 1.5
+    )
+    patch.label[cover > 0.15] = Label.ROCK
+
+
 def _outcrops(area: Area, patch: Patch, config: SeabedConfig) -> None:
     block_m = config.rock_scale_m
-    rise = area.patches("rock", 11 * block_m, config.rock, edge=0.3)
+    rng = area.generator("rock kind")
+    rise = area.patches("rock", rng.uniform(8, 20) * block_m, config.rock, edge=0.3)
     if not rise.any():
         return
     # Folding noise at zero leaves rounded blocks with sharp clefts between them.
@@ -116,10 +137,12 @@ def _outcrops(area: Area, patch: Patch, config: SeabedConfig) -> None:
         weight * np.minimum(np.abs(area.noise(f"blocks {scale}", scale * block_m)), 1.3)
         for scale, weight in ((1.6, 0.26), (0.6, 0.15), (0.22, 0.06))
     )
-    ruggedness = np.exp(0.45 * area.noise("ruggedness", 9 * block_m) - 0.25)
+    ruggedness = np.exp(0.45 * area.noise("ruggedness", 9 * block_m) - rng.uniform(0, 0.7))
     patch.height_m[:] += rise**0.6 * block_m**0.7 * ruggedness * (0.12 + blocks)
     rock = rise > 0.04
     crust = 1.5 * area.fractal("crust", 0.5 * block_m, 3, 0.9)
-    tone_db = area.generator("rock tone").uniform(-3, 3)
+    # Small facets that face the sonar glint, and weed between them absorbs.
+    crust += rng.uniform(0, 5) * np.maximum(area.noise("facets", 0.2 * block_m), -0.5)
+    tone_db = rng.uniform(-6, 3)
     patch.strength_db[rock] = (0.4 * patch.strength_db + crust + tone_db)[rock]
     patch.label[rock] = Label.ROCK

@@ -7,7 +7,7 @@ import numpy as np
 from sonar_core.ping import Altitude, Odometry, Reading
 from sonar_core.pose import Pose
 from sonar_sim.config import SonarConfig, VehicleConfig
-from sonar_sim.follower import Crab, Follower
+from sonar_sim.follower import Follower
 from sonar_sim.seabed import Seabed
 from sonar_sim.sidescan import Sidescan
 from sonar_sim.vehicle import Vehicle
@@ -35,16 +35,14 @@ class Survey:
         self._sonar = Sidescan(seabed, sonar, seed, self._water_depth_m)
         self._pings_a_step, self._batch = pings_a_step, pings_a_step * steps_a_batch
         self._unrendered: list[Odometry] = []
-        self._crab = Crab()
 
     def step(self, speed_m_s: float, turn_rate: float) -> list[Reading]:
         """Odometry at once; pings and altitude in batches, which render much faster."""
-        readings: list[Reading] = [] if self.vehicle.time_s else [self.vehicle.odometry()]
+        readings: list[Reading] = [] if len(self.truth) > 1 else [self.vehicle.odometry()]
         for _ in range(self._pings_a_step):
             self.vehicle.step(speed_m_s, turn_rate, STEP_S / self._pings_a_step)
             self._unrendered.append(self.vehicle.truth())
         self.truth.append(self.vehicle.truth())
-        self._crab.update(self.vehicle.reckoned)
         readings.append(self.vehicle.odometry())
         return readings + (self.render() if len(self._unrendered) >= self._batch else [])
 
@@ -58,9 +56,8 @@ class Survey:
         return [*altitudes, *self._sonar.ping(poses)]
 
     def steer(self, follower: Follower, pose: Pose) -> list[Reading]:
-        """One step along a path, for a vehicle that believes it is at `pose` in the path's frame."""
-        curvature = follower.curvature(pose._replace(yaw=pose.yaw + self._crab.angle))
-        return self.step(self._config.speed_m_s, curvature * self._config.speed_m_s)
+        """One step along a path, for a vehicle that believes it is at `pose` on it."""
+        return self.step(self._config.speed_m_s, follower.turn_rate(pose, self._config.speed_m_s))
 
     def fly(self, path: np.ndarray) -> Iterator[Reading]:
         """Follows (n, 2) points by dead reckoning."""

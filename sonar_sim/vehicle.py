@@ -8,11 +8,14 @@ from sonar_core.ping import Odometry
 from sonar_core.pose import Pose
 from sonar_sim.config import VehicleConfig
 
+START_S = 1.0
+"""Not 0, which in a message means that the time is unset."""
+
 
 class Vehicle:
     def __init__(self, config: VehicleConfig, seed: int = 0, start: Pose | None = None) -> None:
         self._config, self._rng = config, np.random.default_rng([seed, 2])
-        self.time_s = 0.0
+        self.time_s = START_S
         self.pose = self.reckoned = start or Pose()
         """Where it is, and where its odometry says that it is."""
         self._turn_rate = 0.0

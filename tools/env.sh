@@ -10,5 +10,7 @@ fi
 if [[ -f $_root/install/local_setup.bash ]]; then
   . "$_root/install/local_setup.bash"
 fi
+# The checkout comes first, so that a new file needs no rebuild.
+export PYTHONPATH=$_root${PYTHONPATH:+:$PYTHONPATH}
 export ROS_AUTOMATIC_DISCOVERY_RANGE=${ROS_AUTOMATIC_DISCOVERY_RANGE:-LOCALHOST}
 unset _root _ros

@@ -55,7 +55,8 @@ install_package() (
     [[ $ros == /* && -d $ros/share/$(basename "$folder") ]] || paths+=("$folder")
   done
   python -m colcon --log-base build/log build --symlink-install --paths "${paths[@]}" \
-    --cmake-args --no-warn-unused-cli -Wno-dev -DPython3_EXECUTABLE="$PWD/.venv/bin/python"
+    --cmake-args --no-warn-unused-cli -Wno-dev -DPython3_EXECUTABLE="$PWD/.venv/bin/python" \
+    >.venv/colcon.log 2>&1 || { cat .venv/colcon.log >&2; exit 1; }
 )
 
 if [[ -n ${ROS_DISTRO:-} ]]; then

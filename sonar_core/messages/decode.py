@@ -39,6 +39,24 @@ def decode_odometry(message: Any, time_s: float, ned: bool = False) -> Odometry:
     return Odometry(time_s, at.x, at.y, yaw, at.z, roll, pitch)
 
 
+def enu_frame_id(odometry: Any) -> str:
+    """The frame that decoded positions are in, by REP 103's naming."""
+    return odometry.header.frame_id.removesuffix("_ned") or "odom"
+
+
+def crs_from_fix(fix: Any, odometry: Any, time_s: float, ned: bool = False) -> str | None:
+    """The CRS that puts an Odometry message at a NavSatFix. None if either is unusable."""
+    if fix.status.status < 0 or not 0 < abs(fix.latitude) <= 90 or not abs(fix.longitude) <= 360:
+        return None
+    from sonar_core.geodesy import anchored_crs
+
+    try:
+        at = decode_odometry(odometry, time_s, ned)
+    except InputError:
+        return None
+    return anchored_crs(fix.longitude, fix.latitude, at.x, at.y)
+
+
 class Decoder:
     """Numbers the pings of each side. An unusable message raises InputError with the cause."""
 

@@ -1,6 +1,7 @@
 """The message types and topics of a sonar recording."""
 
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,12 @@ TOPIC_TYPES = {
 }
 SAMPLE_TYPES = ("u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8", "f4", "f8")
 """NumPy's names for SonarImageData's dtype codes."""
+
+
+def message_class(name: str) -> type:
+    """ROS's own class for a type such as nav_msgs/msg/Odometry. Only a node can call this."""
+    module, _, kind = name.rpartition("/")
+    return getattr(import_module(module.replace("/", ".")), kind)
 
 
 @cache

@@ -19,6 +19,27 @@ def open_source(
         return _open(path, config or FrameConfig(), recording or RecordingConfig())
 
 
+def inputs_in(folder: Path) -> list[Path]:
+    """The inputs under a folder, in order. The files that a sidecar names count as that sidecar."""
+    from sonar_core.readers.sidecar import read_sidecar
+
+    files = sorted(
+        path
+        for path in folder.rglob("*")
+        if not any(part.startswith(".") for part in path.relative_to(folder).parts)
+    )
+    bags = [path.parent for path in files if path.name == "metadata.yaml"]
+    suffixes = (".xtf", ".npz", ".mcap", ".db3", ".yaml", ".yml", *IMAGE_SUFFIXES)
+    files = [path for path in files if path.suffix.lower() in suffixes and path.parent not in bags]
+    named = set()
+    for path in files:
+        if path.suffix.lower() in (".yaml", ".yml"):
+            sidecar = read_sidecar(path)
+            names = (sidecar.image, sidecar.bathymetry, sidecar.vertical_uncertainty)
+            named |= {(path.parent / name).resolve() for name in names if name}
+    return sorted(bags + [path for path in files if path.resolve() not in named])
+
+
 def _open(path: Path, config: FrameConfig, recording: RecordingConfig) -> Source:
     suffix = path.suffix.lower()
     if suffix == ".xtf":

@@ -11,7 +11,7 @@ from rosbags.serde import SerdeError
 from sonar_core import geodesy
 from sonar_core.config import FrameConfig, RecordingConfig
 from sonar_core.errors import InputError, reading
-from sonar_core.messages.decode import SIDES, Decoder, decode_odometry
+from sonar_core.messages.decode import SIDES, Decoder, crs_from_fix
 from sonar_core.messages.types import TOPIC_TYPES, typestore
 from sonar_core.ping import Reading
 from sonar_core.readers.recording import Recording
@@ -75,17 +75,6 @@ class Bag(Recording):
 
     def describe(self) -> dict[str, str]:
         return super().describe() | {"topics": ", ".join(self.topics.values())}
-
-
-def crs_from_fix(fix: Any, odometry: Any, time_s: float, ned: bool = False) -> str | None:
-    """The CRS that puts an Odometry message at a NavSatFix. None if either is unusable."""
-    if fix.status.status < 0 or not 0 < abs(fix.latitude) <= 90 or not abs(fix.longitude) <= 360:
-        return None
-    try:
-        at = decode_odometry(odometry, time_s, ned)
-    except InputError:
-        return None
-    return geodesy.anchored_crs(fix.longitude, fix.latitude, at.x, at.y)
 
 
 def _choose_topics(types: dict[str, str], recording: RecordingConfig) -> dict[str, str]:

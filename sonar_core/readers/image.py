@@ -10,7 +10,7 @@ from sonar_core.amplitude import to_amplitude
 from sonar_core.errors import InputError, reading
 
 
-def read_image(path: Path) -> np.ndarray:
+def read_image(path: Path, palette_indices: bool = False) -> np.ndarray:
     """(rows, columns) as stored, or (rows, columns, 4) RGBA for colour, palette or alpha."""
     failures = (ValueError, SyntaxError, Image.DecompressionBombError)
     with reading(path, *failures), warnings.catch_warnings(action="ignore"):
@@ -20,7 +20,13 @@ def read_image(path: Path) -> np.ndarray:
             raise InputError("not an image, or a damaged one") from None
         with image:
             plain = image.mode in ("L", "F") or image.mode.startswith("I")
+            # An optimised palette may be in any order, but then black is still the background.
+            plain |= palette_indices and image.mode == "P" and not _has_black(image)
             return np.asarray(image if plain else image.convert("RGBA"))
+
+
+def _has_black(image: Image.Image) -> bool:
+    return bool((np.asarray(image.convert("RGB")).max(axis=2) == 0).any())
 
 
 def brightness(

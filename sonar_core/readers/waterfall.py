@@ -42,6 +42,8 @@ def _read_layer(path: Path) -> np.ndarray:
 
 
 class Waterfall(Source):
+    pixels: Pixels
+
     def __init__(
         self,
         path: Path,

@@ -37,6 +37,11 @@ class Figure:
     labels: list[tuple[float, float, str]] = field(default_factory=list)
     legend: list[tuple[str, str]] = field(default_factory=list)
     wide: bool = False
+    small: bool = False
+
+    def outline(self, grid: Grid, detection: Detection) -> None:
+        line = Line("", np.r_[detection.outline, detection.outline[:1]], COLOURS[4])
+        self.draw(line, grid.to_cells(line.points) + 0.5)
 
     def draw(self, line: Line, points: np.ndarray) -> None:
         commands, pen = [], "M"
@@ -73,8 +78,7 @@ def seabed_map(
         figure.draw(line, grid.to_cells(line.points) + 0.5)
     for each in detections:
         if each.length_m > side * grid.resolution_m / 100:
-            outline = Line("", np.r_[each.outline, each.outline[:1]], COLOURS[4])
-            figure.draw(outline, grid.to_cells(outline.points) + 0.5)
+            figure.outline(grid, each)
         else:
             x, y = grid.to_cells(each.pose[:2]) + 0.5
             figure.circles.append((round(x, 1), round(y, 1), side / 150))

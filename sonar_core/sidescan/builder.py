@@ -10,7 +10,7 @@ from sonar_core.config import FrameConfig
 from sonar_core.frame import Frame, Track
 from sonar_core.grid import Grid
 from sonar_core.ping import Odometry, Ping, Reading, Side
-from sonar_core.pose import Pose, wrap
+from sonar_core.pose import wrap
 from sonar_core.sidescan.gain import BeamGain
 from sonar_core.sidescan.swath import Swath
 from sonar_core.sidescan.synchronizer import PlacedPing, Synchronizer
@@ -26,9 +26,9 @@ MAX_CELLS_A_SIDE = 4000
 class FrameBuilder:
     """Takes readings as they arrive, and holds at most one frame's worth."""
 
-    def __init__(self, config: FrameConfig) -> None:
+    def __init__(self, config: FrameConfig, dropped: Counter[str] | None = None) -> None:
         self.config = config
-        self.dropped: Counter[str] = Counter()
+        self.dropped = Counter[str]() if dropped is None else dropped
         self._start()
 
     def add(self, reading: Reading) -> list[Frame]:
@@ -126,7 +126,8 @@ class FrameBuilder:
 
         track = _track(core, swaths[0])
         heading = track.yaw[track.centre] + math.radians(self.config.sonar_yaw_deg)
-        grid = _enclose(swaths, track.pose(track.centre)._replace(yaw=heading), resolution_m)
+        outline = np.concatenate([swath.outline() for swath in swaths])
+        grid = Grid.around(outline, track.pose(track.centre)._replace(yaw=heading), resolution_m)
         until_s = self._pings[end].ping.time_s if end < len(self._pings) else math.inf
         amplitude = np.zeros(grid.shape, np.float32)
         valid, owned = np.zeros(grid.shape, bool), np.zeros(grid.shape, bool)
@@ -146,11 +147,3 @@ def _track(core: list[PlacedPing], swath: Swath) -> Track:
     number = np.array([placed.ping.number for placed in pings], float)
     sonar = (np.interp(time_s, swath.time_s, each) for each in (*swath.nadir.T, swath.seabed_m))
     return Track(time_s, number, x, y, yaw, -z, *sonar)
-
-
-def _enclose(swaths: list[Swath], centre: Pose, resolution_m: float) -> Grid:
-    points = centre.inverse().apply(np.concatenate([swath.outline() for swath in swaths]))
-    low = np.floor(points.min(axis=0) / resolution_m - 0.25).astype(int)
-    high = np.ceil(points.max(axis=0) / resolution_m + 0.25).astype(int)
-    origin = centre @ Pose(low[0] * resolution_m, high[1] * resolution_m)
-    return Grid(origin, resolution_m, (int(high[1] - low[1]), int(high[0] - low[0])))

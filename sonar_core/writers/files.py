@@ -11,6 +11,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+_FORMULA = ("=", "+", "-", "@", "\t", "\r")
+
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
@@ -42,7 +44,12 @@ def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Sequence[object
         writer.writerows([_cell(value) for value in row] for row in rows)
 
 
+def typed_text(cell: str) -> str:
+    """A cell's text without the guard that `write_csv` gave it."""
+    return cell[1:] if cell.startswith("'") and cell[1:].startswith(_FORMULA) else cell
+
+
 def _cell(value: object) -> object:
-    if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")):
+    if isinstance(value, str) and value.startswith(_FORMULA):
         return f"'{value}"
     return None if isinstance(value, float) and math.isnan(value) else value

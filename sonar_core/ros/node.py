@@ -1,0 +1,202 @@
+"""The base of every node: lifecycle, parameters, a worker and diagnostics."""
+
+import time
+import traceback
+from collections.abc import Callable
+from typing import Any, ClassVar, TypeVar
+
+from diagnostic_msgs.msg import DiagnosticArray
+from rcl_interfaces.msg import SetParametersResult
+from rclpy.clock import Clock, ClockType
+from rclpy.event_handler import SubscriptionEventCallbacks
+from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+
+from sonar_core.errors import InputError
+from sonar_core.ros import parameters
+from sonar_core.ros.config import NodeConfig
+from sonar_core.ros.health import Health
+from sonar_core.ros.worker import Worker
+from sonar_core.settings import Settings
+
+S = TypeVar("S", bound=Settings)
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+_JUMP_S = 5.0
+
+
+class SonarNode(LifecycleNode):
+    """A subclass builds its job and its topics in `setup`, which runs on configuring."""
+
+    NAME: ClassVar[str]
+    CONFIGS: ClassVar[tuple[type[Settings], ...]] = ()
+    QUEUE: ClassVar[int] = 8
+
+    def __init__(self) -> None:
+        super().__init__(self.NAME)
+        parameters.declare(self, (NodeConfig, *self.CONFIGS))
+        self.add_on_set_parameters_callback(self._on_set_parameters)
+        self.health, self.worker = Health(), Worker(self.QUEUE)
+        self.configured = self.active = False
+        self.exit_status: int | None = None
+        """Set it to end the process."""
+        self._undo: list[Callable[[], object]] = []
+        self._latest_s: dict[str, float] = {}
+        self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
+
+    def setup(self) -> None:
+        raise NotImplementedError
+
+    def restart(self) -> None:
+        """Forget what has been seen: time has jumped back, or the node was deactivated."""
+
+    def teardown(self) -> None:
+        """Release what `setup` opened, other than ROS entities."""
+
+    def errors(self) -> list[str]:
+        return []
+
+    def settings(self, config: type[S]) -> S:
+        return config.pick(self._values)
+
+    def output(self, kind: type, topic: str, qos: int | QoSProfile = 10) -> Any:
+        publisher = self.create_publisher(kind, topic, qos)
+        self._undo.append(lambda: self.destroy_publisher(publisher))
+        return publisher
+
+    def input(
+        self,
+        kind: type,
+        topic: str,
+        handle: Callable[[Any], None],
+        qos: int | QoSProfile = 100,
+        patience_s: float = 0.0,
+        queued: bool = True,
+    ) -> None:
+        """`handle` runs on the worker, or at once if not `queued`. Silence past `patience_s` warns.
+
+        The subscription is reliable, so that nothing is lost, until a best-effort publisher shows.
+        """
+        profile = QoSProfile(depth=qos) if isinstance(qos, int) else qos
+        subscriptions: list[Any] = []
+
+        def receive(message: Any) -> None:
+            if self.active:
+                self.health.hear(topic)
+                (self.work if queued else self.attempt)(topic, lambda: handle(message))
+
+        def relax(_: Any) -> None:
+            self.destroy_subscription(subscriptions.pop())
+            lenient = QoSProfile(depth=profile.depth, reliability=ReliabilityPolicy.BEST_EFFORT)
+            subscriptions.append(self.create_subscription(kind, topic, receive, lenient))
+
+        events = SubscriptionEventCallbacks(incompatible_qos=relax)
+        subscriptions.append(
+            self.create_subscription(kind, topic, receive, profile, event_callbacks=events)
+        )
+        self._undo.append(lambda: self.destroy_subscription(subscriptions.pop()))
+        if patience_s:
+            self.health.expect(topic, patience_s)
+
+    def offer(self, kind: Any, name: str, handle: Callable[[Any, Any], str]) -> None:
+        """A service with `success` and `message`. `handle` gives the message, or raises."""
+
+        def respond(request: Any, response: Any) -> Any:
+            try:
+                if not self.active:
+                    raise InputError(f"{self.get_name()} is not active")
+                with self.worker.lock:
+                    response.message, response.success = handle(request, response), True
+            except InputError as error:
+                response.message = str(error)
+            return response
+
+        service = self.create_service(kind, name, respond)
+        self._undo.append(lambda: self.destroy_service(service))
+
+    def every(self, period_s: float, action: Callable[[], None]) -> None:
+        """On the wall clock, which goes on when /clock stops."""
+        clock = Clock(clock_type=ClockType.STEADY_TIME)
+        timer = self.create_timer(
+            period_s, lambda: self.active and self.attempt("timer", action), clock=clock
+        )
+        self._undo.append(lambda: self.destroy_timer(timer))
+
+    def work(self, topic: str, action: Callable[[], None]) -> None:
+        received_s = time.monotonic()
+
+        def task() -> None:
+            if self.active:
+                self.attempt(topic, action)
+                self.health.latency_s = time.monotonic() - received_s
+
+        if not self.worker.put(task):
+            self.health.dropped["work: the node is overloaded"] += 1
+
+    def attempt(self, topic: str, action: Callable[[], None]) -> None:
+        """Nobody can restart a node at depth, so a failure costs only the message."""
+        try:
+            action()
+        except Exception as error:
+            expected = isinstance(error, InputError)
+            cause = f"{topic}: {error if expected else type(error).__name__}"
+            self.health.dropped[cause] += 1
+            if self.health.dropped[cause] == 1 and self.context.ok():
+                self.get_logger().warning(
+                    f"dropped {cause}" + ("" if expected else f"\n{traceback.format_exc()}")
+                )
+
+    def jumped_back(self, topic: str, time_s: float) -> bool:
+        last_s, self._latest_s[topic] = self._latest_s.get(topic, time_s), time_s
+        return time_s < last_s - _JUMP_S
+
+    def on_configure(self, _: Any) -> Any:
+        try:
+            self._values = parameters.values(self)
+            self.worker.stop()
+            self.health = Health()
+            self.worker = Worker(None if self.settings(NodeConfig).lossless else self.QUEUE)
+            self.setup()
+            self.every(1.0, self._diagnose)
+        except Exception as error:
+            self.get_logger().error(
+                str(error) if isinstance(error, InputError) else traceback.format_exc()
+            )
+            self.on_cleanup(None)
+            return TransitionCallbackReturn.FAILURE
+        self.configured = True
+        return TransitionCallbackReturn.SUCCESS
+
+    def on_activate(self, _: Any) -> Any:
+        self.active = True
+        return TransitionCallbackReturn.SUCCESS
+
+    def on_deactivate(self, _: Any) -> Any:
+        self.active = False
+        with self.worker.lock:
+            self.attempt("deactivate", self.restart)
+        return TransitionCallbackReturn.SUCCESS
+
+    def on_cleanup(self, _: Any) -> Any:
+        self.active = False
+        self.worker.stop()
+        if self.configured:
+            self.attempt("cleanup", self.teardown)
+        self.configured = False
+        while self._undo:
+            self._undo.pop()()
+        return TransitionCallbackReturn.SUCCESS
+
+    on_shutdown = on_cleanup
+
+    def _diagnose(self) -> None:
+        status = self.health.status(
+            self.get_fully_qualified_name(), len(self.worker), self.errors()
+        )
+        message = DiagnosticArray(status=[status])
+        message.header.stamp = self.get_clock().now().to_msg()
+        self._diagnostics.publish(message)
+
+    def _on_set_parameters(self, changed: list[Any]) -> Any:
+        frozen = self.configured and any(each.name != "use_sim_time" for each in changed)
+        reason = "settings are read on configuring: deactivate and clean up first" * frozen
+        return SetParametersResult(successful=not frozen, reason=reason)

@@ -1,0 +1,34 @@
+"""A node's main function."""
+
+import signal
+import sys
+
+import cv2
+import rclpy
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.signals import SignalHandlerOptions
+from threadpoolctl import threadpool_limits
+
+from sonar_core.ros.node import SonarNode
+
+
+def run(node_class: type[SonarNode]) -> None:
+    cv2.setNumThreads(1)
+    threadpool_limits(1)
+    # rclpy's own handlers end the context at once, which would leave a goal running uncancelled.
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    node, executor = node_class(), SingleThreadedExecutor()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: setattr(node, "exit_status", node.exit_status or 0))
+    executor.add_node(node)
+    if node.get_parameter("autostart").value is not False:
+        node.trigger_configure()
+        if not node.configured:
+            sys.exit(1)
+        node.trigger_activate()
+    while node.exit_status is None:
+        executor.spin_once(0.25)
+    node.on_cleanup(None)
+    node.destroy_node()
+    rclpy.shutdown()
+    sys.exit(node.exit_status)

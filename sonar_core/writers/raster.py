@@ -1,0 +1,94 @@
+"""A north-up raster, built in tiles on disk so that memory stays flat."""
+
+import math
+import tempfile
+from collections.abc import Iterator
+from itertools import product
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from sonar_core.grid import Grid
+from sonar_core.pose import Pose
+from sonar_core.writers.geotiff import write_geotiff
+
+_TILE = 512
+
+
+class Raster:
+    """uint8 cells, 0 where nothing was painted."""
+
+    def __init__(self, resolution_m: float) -> None:
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115
+        self._offsets: dict[tuple[int, int], int] = {}
+        self.resolution_m = resolution_m
+        self._bounds = np.array([math.inf, math.inf, -math.inf, -math.inf])
+
+    def __bool__(self) -> bool:
+        return bool(self._offsets)
+
+    def close(self) -> None:
+        self._file.close()
+
+    def paint(self, source: Grid, image: np.ndarray, seen: np.ndarray, count: bool = False) -> None:
+        """Fills the `seen` cells that are still empty, or with `count` adds to them."""
+        whole = seen.astype(np.uint8) * 255
+        corners = source.corners() * (1, -1) / self.resolution_m
+        low, high = corners.min(axis=0) // _TILE, corners.max(axis=0) // _TILE
+        for key in product(*(range(int(a), int(b) + 1) for a, b in zip(low, high, strict=True))):
+            whole_tile = self._grid(key[0] * _TILE, key[1] * _TILE, (_TILE, _TILE))
+            grid, window = whole_tile.window(source.corners())
+            inside = grid.sample(whole, source, nearest=count) > 250
+            if not inside.any():
+                continue
+            tile, drawn = self._load(key), grid.sample(image, source, nearest=count)
+            if count:
+                tile[window] = cv2.add(tile[window], drawn * inside)
+            else:
+                np.copyto(tile[window], drawn, where=inside & (tile[window] == 0))
+            self._file.seek(self._offsets.setdefault(key, len(self._offsets) * _TILE**2))
+            self._file.write(tile.tobytes())
+            left, top, width, height = cv2.boundingRect(inside.astype(np.uint8))
+            left += key[0] * _TILE + window[1].start
+            top += key[1] * _TILE + window[0].start
+            self._bounds[:2] = np.minimum(self._bounds[:2], (left, top))
+            self._bounds[2:] = np.maximum(self._bounds[2:], (left + width, top + height))
+
+    @property
+    def grid(self) -> Grid:
+        left, top, right, bottom = self._bounds.astype(int).tolist()
+        return self._grid(left, top, (bottom - top, right - left))
+
+    def write(self, path: Path, crs: str | None, nodata: int | None = 0) -> None:
+        write_geotiff(path, self.grid, crs, self.tiles(), "uint8", nodata)
+
+    def preview(self, max_side: int = 1600) -> tuple[np.ndarray, Grid]:
+        origin, cell_m, shape = self.grid
+        scale = min(1.0, max_side / max(shape))
+        image = np.zeros([math.ceil(side * scale) for side in shape], np.uint8)
+        for left, top, tile in self.tiles():
+            rows = slice(round(top * scale), round((top + tile.shape[0]) * scale))
+            columns = slice(round(left * scale), round((left + tile.shape[1]) * scale))
+            if (part := image[rows, columns]).size:
+                part[:] = cv2.resize(tile, part.shape[::-1], interpolation=cv2.INTER_AREA)
+        return image, Grid(origin, cell_m / scale, (image.shape[0], image.shape[1]))
+
+    def tiles(self) -> Iterator[tuple[int, int, np.ndarray]]:
+        """Each tile's part within the bounds, and its left and top there."""
+        left, top, right, bottom = self._bounds.astype(int).tolist()
+        for key in sorted(self._offsets, key=lambda each: each[::-1]):
+            x, y = key[0] * _TILE, key[1] * _TILE
+            part = self._load(key)[max(top - y, 0) : bottom - y, max(left - x, 0) : right - x]
+            yield max(x - left, 0), max(y - top, 0), part
+
+    def _grid(self, left: int, top: int, shape: tuple[int, int]) -> Grid:
+        cell_m = self.resolution_m
+        return Grid(Pose(left * cell_m, -top * cell_m), cell_m, shape)
+
+    def _load(self, key: tuple[int, int]) -> np.ndarray:
+        tile = np.zeros((_TILE, _TILE), np.uint8)
+        if key in self._offsets:
+            self._file.seek(self._offsets[key])
+            self._file.readinto(tile.data)
+        return tile
