@@ -1,0 +1,1 @@
+"""Teach and repeat: finding the way home by side-scan."""

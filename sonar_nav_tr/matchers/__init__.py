@@ -1,0 +1,1 @@
+"""Placing a frame on the taught seabed."""

@@ -1,0 +1,65 @@
+"""What is compared of two views: the seabed's texture, whichever side it was seen from."""
+
+import math
+from functools import cache
+
+import cv2
+import numpy as np
+from scipy import fft
+
+from sonar_core.filters import masked_blur
+from sonar_nav_tr.view import View
+
+_DEEPEST_SHADOW = 56
+_DETAIL_CELLS = 5.0
+_CLIP = 2.0
+"""In standard deviations. No single boulder or bright line may carry a match."""
+_RELIEF_CELLS = 16.0
+"""Shorter waves across the track are mostly slope, and longer ones mostly reflectivity."""
+
+
+def features(view: View, scale: float = 1.0) -> np.ndarray:
+    """(rows, columns) float32 of about unit variance, and exactly 0 without data.
+
+    `scale` is the view's cells to one of the route's: 0.5 for a halved view.
+    """
+    valid, across = view.grey > 0, view.rows_from_track()
+    level = np.maximum(view.grey, _DEEPEST_SHADOW).astype(np.float32)
+    detail = (level - masked_blur(level, valid, _DETAIL_CELLS * scale)) * valid
+    # The nadir and the surface echo keep their distance from the track, so they match everywhere.
+    lane = across.round().astype(np.intp).ravel()
+    lane -= lane.min()
+    means = np.bincount(lane, detail.ravel()) / np.maximum(np.bincount(lane, valid.ravel()), 1)
+    detail -= means.astype(np.float32)[lane].reshape(detail.shape)
+    # A loud or weak ping would match any other.
+    detail -= masked_blur(detail, valid, 0.1, 8 * _DETAIL_CELLS * scale)
+    detail *= valid
+    kernel = _unshading(_RELIEF_CELLS * scale)
+    down, up = (cv2.filter2D(detail, -1, each) for each in (kernel, kernel[::-1].copy()))
+    detail = np.where(across > 0, down, up) * valid
+    spread = 1.25 * np.abs(detail).sum() / max(np.count_nonzero(valid), 1)
+    return np.clip(detail / np.float32(max(spread, 0.5)), -_CLIP, _CLIP)
+
+
+@cache
+def _unshading(relief_cells: float) -> np.ndarray:
+    """A filter down the range that turns light and shade into relief, and leaves broad patches.
+
+    Light and shade change places with the look direction. Relief, a quarter wave on, does not.
+    """
+    phase = np.arctan((fft.rfftfreq(64) * relief_cells) ** 2)
+    taps = fft.fftshift(fft.irfft(np.exp(1j * phase)))[32 - 9 : 32 + 10] * np.hanning(21)[1:-1]
+    return taps.astype(np.float32)[:, None]
+
+
+def is_textured(seen: np.ndarray) -> bool:
+    """Whether cells 3 to 6 apart resemble each other more than speckle alone would make them."""
+    if not (cells := np.count_nonzero(seen)):
+        return False
+    size = [fft.next_fast_len(side + 12, True) for side in seen.shape]
+    power = np.square(np.abs(fft.rfft2(seen, size)))
+    lags = np.arange(-6, 7)
+    likeness = fft.irfft2(power, size)[np.ix_(lags, lags)]
+    apart = np.hypot(lags, lags[:, None])
+    ring = likeness[(apart >= 3) & (apart <= 6)] / likeness[6, 6]
+    return bool(np.sqrt(np.square(ring).mean()) > 0.02 + 1.3 / math.sqrt(cells))

@@ -1,0 +1,53 @@
+"""Whether a volume of correlation scores holds one peak that chance does not explain."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+MIN_SCORE = 3.3
+_PEAK_SIGMA = 0.8
+"""The half width of a correlation peak, in cells."""
+_OUTLIER_COST = 14.0
+"""The most that lying far from the prediction costs, since odometry does slip."""
+_MAX_SPREAD = 3.0
+_FLOOR = np.diag([0.18, 0.18, 0.35]) ** 2
+"""What interpolation and resampling leave unknown of even a perfect peak."""
+
+
+class Peak(NamedTuple):
+    offset: np.ndarray
+    """From the middle of the volume, in indices, as is the covariance."""
+    covariance: np.ndarray
+    score: float
+
+
+def find_peak(scores: np.ndarray, prior: np.ndarray) -> Peak | None:
+    """`scores` is (columns, rows, turns) in standard deviations, centred on the prediction.
+
+    None if the best peak is weak, on the rim, a ridge, or one of several.
+    """
+    places = np.argwhere(scores > MIN_SCORE - 1)
+    if not len(places):
+        return None
+    middle, widened = np.array(scores.shape) // 2, prior + _PEAK_SIGMA**2 * np.eye(3)
+    distance = ((places - middle) @ np.linalg.inv(widened) * (places - middle)).sum(axis=1)
+    # Twice the log odds. A wider prior holds more places for chance to be lucky in.
+    chances = min(math.log(np.linalg.det(widened) / _PEAK_SIGMA**6), _OUTLIER_COST)
+    odds = np.square(scores[tuple(places.T)]) - np.minimum(
+        distance + chances, chances / 2 + _OUTLIER_COST
+    )
+    best, index = float(odds.max()), places[odds.argmax()]
+    inside = (index > 0) & (index < 2 * middle)
+    if best < MIN_SCORE**2 or not inside[:2].all():
+        return None
+    # Half the log odds that Gaussian scores would give, since real tails are longer.
+    weights = np.exp((odds - best) / 4)
+    spread = ((places - index).T * weights) @ (places - index) / weights.sum()
+    if spread[0, 0] + spread[1, 1] > _MAX_SPREAD**2:
+        return None
+    offset = (index - middle).astype(float)
+    for step in np.eye(3, dtype=int)[inside]:
+        before, at, after = (scores[tuple(index + side * step)] for side in (-1, 0, 1))
+        offset += step * np.clip((after - before) / (2 * max(2 * at - before - after, 1e-6)), -1, 1)
+    return Peak(offset, spread + _FLOOR, math.sqrt(best))

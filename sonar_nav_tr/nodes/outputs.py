@@ -1,0 +1,98 @@
+"""The topics that teach_repeat gives."""
+
+import math
+from typing import Any
+
+import numpy as np
+from geometry_msgs.msg import PoseWithCovarianceStamped
+from nav_msgs.msg import Path
+from std_msgs.msg import Bool, Float64, String
+from tf2_msgs.msg import TFMessage
+
+from sonar_auv.msg import RouteMatch
+from sonar_core.ping import Odometry
+from sonar_core.ros.geometry import to_header, to_path, to_transform, with_covariance
+from sonar_core.ros.node import LATCHED, SonarNode
+from sonar_nav_tr.guidance import Guidance
+from sonar_nav_tr.localizer import Estimate, State
+from sonar_nav_tr.nodes.config import TeachRepeatConfig
+from sonar_nav_tr.planner import Waypoints
+
+_TRANSFORM_LEAD_S = 1.0
+_MIN_VARIANCE = np.diag([1e-4, 1e-4, 1e-8])
+
+
+class Outputs:
+    def __init__(self, node: SonarNode, config: TeachRepeatConfig) -> None:
+        self._config = config
+        self._match = node.output(RouteMatch, "~/match")
+        self._fix = node.output(PoseWithCovarianceStamped, "~/fix")
+        self._state = node.output(String, "~/state", LATCHED)
+        self._handover = node.output(Bool, "~/handover", LATCHED)
+        self._depth = node.output(Float64, "~/depth_setpoint", LATCHED)
+        self._altitude = node.output(Float64, "~/altitude_setpoint", LATCHED)
+        self._pose = node.output(PoseWithCovarianceStamped, "pose", LATCHED)
+        self._path = node.output(Path, "path", LATCHED)
+        self._tf = node.output(TFMessage, "/tf", 100)
+        self._shown: Waypoints | None = None
+        self._latched: dict[Any, Any] = {}
+
+    def estimate(self, estimate: Estimate, time_s: float) -> None:
+        header = to_header(time_s, self._config.route_frame)
+        pose = with_covariance(estimate.pose, estimate.covariance)
+        self._match.publish(
+            RouteMatch(
+                header=header,
+                state=str(estimate.state),
+                pose=pose,
+                node=estimate.node,
+                similarity=estimate.similarity,
+            )
+        )
+        if estimate.state == State.TRACKING:
+            self._fix.publish(PoseWithCovarianceStamped(header=header, pose=pose))
+        self.state(estimate.state)
+
+    def state(self, state: State) -> None:
+        self._latch(self._state, String(data=str(state)))
+
+    def orders(self, guidance: Guidance, time_s: float) -> None:
+        self._latch(self._handover, Bool(data=bool(guidance.handover)))
+        if guidance.path is not self._shown:
+            self._shown = guidance.path
+            self._path.publish(self.path(guidance.path, slice(None), time_s))
+        if guidance.path and not guidance.handover:
+            for topic, values in (
+                (self._depth, guidance.path.depth_m),
+                (self._altitude, guidance.path.altitude_m),
+            ):
+                if math.isfinite(value := float(values[guidance.progress])):
+                    self._latch(topic, Float64(data=value))
+
+    def pose(self, guidance: Guidance, odometry: Odometry, odom_frame: str) -> None:
+        if guidance.transform is None:
+            return
+        route_frame, ahead_s = self._config.route_frame, odometry.time_s + _TRANSFORM_LEAD_S
+        pose = with_covariance(guidance.pose, guidance.covariance + _MIN_VARIANCE, odometry.z)
+        self._pose.publish(
+            PoseWithCovarianceStamped(header=to_header(odometry.time_s, route_frame), pose=pose)
+        )
+        if self._config.transform == "route_to_odom":
+            link = to_transform(to_header(ahead_s, route_frame), odom_frame, guidance.transform)
+        else:
+            link = to_transform(
+                to_header(ahead_s, odom_frame), route_frame, guidance.transform.inverse()
+            )
+        if self._config.transform != "none":
+            self._tf.publish(TFMessage(transforms=[link]))
+
+    def path(self, waypoints: Waypoints | None, part: slice, time_s: float) -> Path:
+        header = to_header(time_s, self._config.route_frame)
+        if waypoints is None:
+            return Path(header=header)
+        return to_path(header, waypoints.points[part], -np.nan_to_num(waypoints.depth_m[part]))
+
+    def _latch(self, topic: Any, message: Any) -> None:
+        if self._latched.get(topic) != message:
+            self._latched[topic] = message
+            topic.publish(message)

@@ -1,0 +1,131 @@
+"""The teach-and-repeat sections of a report."""
+
+from contextlib import closing
+
+import cv2
+import numpy as np
+
+from sonar_core.frame import Frame
+from sonar_core.grid import Grid
+from sonar_core.pose import Pose
+from sonar_core.report import figures
+from sonar_core.report.page import Section
+from sonar_core.writers.raster import Raster
+from sonar_nav_tr.localizer import Estimate, Localizer, State
+from sonar_nav_tr.route import Route
+from sonar_nav_tr.view import GREY_A_NEPER, View
+
+_MAX_VIEWS, _PAIRS, _MAP_CELLS = 120, 4, 1600
+_MATRIX_NODES = 60_000
+"""Nodes times rows of the similarity matrix, which bounds its cost on a long route."""
+
+
+class Leg:
+    """What a report needs of a localized leg. It keeps a bounded sample of the imagery."""
+
+    def __init__(self, localizer: Localizer) -> None:
+        self._localizer, self._route = localizer, localizer.route
+        self.estimates: list[Estimate] = []
+        self._odometry: list[Pose] = []
+        self._views: dict[int, View] = {}
+        self._stride = 1
+
+    def add(self, frame: Frame, estimate: Estimate) -> None:
+        if len(self.estimates) % self._stride == 0:
+            self._views[len(self.estimates)] = View.from_frame(frame, self._route.cell_m)
+        if len(self._views) > min(_MAX_VIEWS, max(8, _MATRIX_NODES // len(self._route))):
+            self._stride *= 2
+            self._views = {i: view for i, view in self._views.items() if i % self._stride == 0}
+        self.estimates.append(estimate)
+        self._odometry.append(frame.pose)
+
+    def sections(self) -> list[Section]:
+        states = [each.state for each in self.estimates]
+        placed = np.array([each.pose[:2] for each in self.estimates])
+        tracking = np.array([[state == State.TRACKING] for state in states])
+        lines = [
+            figures.Line("not tracking", placed, figures.COLOURS[1]),
+            figures.Line("tracking", np.where(tracking, placed, np.nan), figures.COLOURS[2]),
+        ]
+        facts: dict[str, object] = {state.capitalize(): states.count(state) for state in State}
+        return [
+            Section("Frames localized", "", facts, [route_map(self._route, lines), self._errors()]),
+            Section("Matches", "", {}, [self._matrix(), *self._pairs()]),
+        ]
+
+    def _errors(self) -> figures.Figure:
+        odometry = np.array(self._odometry)[:, :2]
+        travel_m = np.r_[0, np.cumsum(np.hypot(*np.diff(odometry, axis=0).T))]
+        sigma_m = [np.sqrt(np.trace(each.covariance[:2, :2])) for each in self.estimates]
+        lines = [
+            figures.Line(
+                "the localizer's own standard deviation",
+                np.c_[travel_m, sigma_m],
+                figures.COLOURS[2],
+            )
+        ]
+        if (turn := self._first_transform()) is not None:
+            drift_m = np.hypot(*(turn.apply(odometry) - [e.pose[:2] for e in self.estimates]).T)
+            lines.append(
+                figures.Line(
+                    "dead reckoning from the first fix",
+                    np.c_[travel_m, drift_m],
+                    figures.COLOURS[1],
+                )
+            )
+        return figures.chart("Error (m) against distance (m)", lines)
+
+    def _first_transform(self) -> Pose | None:
+        pairs = zip(self.estimates, self._odometry, strict=True)
+        return next((e.pose @ at.inverse() for e, at in pairs if e.state == State.TRACKING), None)
+
+    def _matrix(self) -> figures.Figure:
+        rows = []
+        for index, view in self._views.items():
+            turn = np.nan_to_num(self.estimates[index].pose.yaw - view.pose.yaw)
+            rows.append(self._localizer.index.similarities(view, float(turn)))
+        heat = cv2.applyColorMap(
+            cv2.convertScaleAbs(np.maximum(np.array(rows) - 3, 0), alpha=36), cv2.COLORMAP_INFERNO
+        )
+        heat = cv2.resize(
+            heat[..., ::-1], (max(480, heat.shape[1]), 480), interpolation=cv2.INTER_NEAREST
+        )
+        return figures.picture("Similarity of each frame (down) to each node (across)", heat)
+
+    def _pairs(self) -> list[figures.Figure]:
+        tracked = [i for i in self._views if self.estimates[i].state == State.TRACKING]
+        pairs = []
+        for index in tracked[len(tracked) // (2 * _PAIRS) :: -(-len(tracked) // _PAIRS) or 1]:
+            view, estimate = self._views[index], self.estimates[index]
+            grid = view.grid._replace(origin=estimate.pose @ view.pose.inverse() @ view.grid.origin)
+            near = range(max(estimate.node - 3, 0), min(estimate.node + 4, len(self._route)))
+            taught = View.joined([self._route.view(node) for node in near])
+            both = [
+                grid.sample(taught.grey, taught.grid, True).T,
+                np.zeros((4, len(view.grey)), np.uint8),
+                view.grey.T,
+            ]
+            caption = (
+                f"Node {estimate.node} above frame {index}: similarity {estimate.similarity:.2f}"
+            )
+            pairs.append(figures.picture(caption, _stretched(np.vstack(both)), wide=True))
+        return pairs
+
+
+def route_map(route: Route, lines: list[figures.Line]) -> figures.Figure:
+    track, _ = route.track()
+    extent_m = max(np.ptp(track.x), np.ptp(track.y))
+    with closing(Raster(max(route.cell_m, extent_m / _MAP_CELLS))) as raster:
+        for node in range(len(route)):
+            view = route.view(node)
+            raster.paint(view.grid, view.grey, view.grey > 0)
+        image, grid = (
+            raster.preview() if raster else (np.zeros((1, 1), np.uint8), Grid(Pose(), 1, (1, 1)))
+        )
+    taught = figures.Line("taught", np.c_[track.x, track.y], figures.COLOURS[3])
+    return figures.seabed_map("The route frame", _stretched(image), grid, [taught, *lines])
+
+
+def _stretched(grey: np.ndarray) -> np.ndarray:
+    spread = max(float(grey[grey > 0].std()) if grey.any() else 0, GREY_A_NEPER / 16)
+    return (np.clip(128 + (grey - 128.0) * 40 / spread, 1, 255) * (grey > 0)).astype(np.uint8)

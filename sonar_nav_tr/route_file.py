@@ -1,0 +1,86 @@
+"""The bytes of a route: a header, then checksummed records. docs/formats.md has the layout."""
+
+import logging
+import os
+import struct
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+
+from sonar_core.errors import InputError
+from sonar_core.frame import Track
+from sonar_core.grid import Grid
+from sonar_core.pose import Pose
+from sonar_nav_tr.view import View
+
+FORMAT_VERSION = 1
+NODE, ANCHOR = b"N", b"A"
+_MAGIC = b"sonar_auv route\n"
+HEADER = _MAGIC + struct.pack("<I", FORMAT_VERSION)
+_RECORD = struct.Struct("<cII")
+_NODE = struct.Struct("<4d3I")
+
+
+def is_route(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(len(_MAGIC)) == _MAGIC
+
+
+def append_record(file: BinaryIO, kind: bytes, payload: bytes) -> int:
+    """Returns the payload's offset once it is on the disk. A failed write leaves nothing."""
+    start = file.seek(0, os.SEEK_END)
+    head = _RECORD.pack(kind, len(payload), zlib.crc32(payload))
+    rest = head + struct.pack("<I", zlib.crc32(head)) + payload
+    try:
+        while rest:
+            rest = rest[file.write(rest) :]
+        os.fsync(file.fileno())
+    except OSError:
+        file.truncate(start)
+        raise
+    return start + _RECORD.size + 4
+
+
+def records(file: BinaryIO, path: Path) -> Iterator[tuple[bytes, int, bytes]]:
+    """The kind, offset and payload of each whole record."""
+    header = file.read(len(HEADER))
+    if len(header) < len(HEADER) or not header.startswith(_MAGIC):
+        raise InputError("not a sonar_auv route")
+    if int.from_bytes(header[len(_MAGIC) :], "little") > FORMAT_VERSION:
+        raise InputError("made by a newer sonar_auv; upgrade to use it")
+    while head := file.read(_RECORD.size + 4):
+        offset = file.tell()
+        if struct.pack("<I", zlib.crc32(head[:-4])) == head[_RECORD.size :]:
+            kind, length, checksum = _RECORD.unpack(head[:-4])
+            payload = file.read(length)
+            if zlib.crc32(payload) == checksum:
+                yield kind, offset, payload
+                continue
+        # After a power cut, a file may end early, or in zeros where its last blocks should be.
+        if any(block.strip(b"\0") for block in iter(lambda: file.read(1 << 16), b"")):
+            raise InputError(f"damaged at byte {offset - len(head)}")
+        logging.getLogger(__name__).warning("%s: its last frame is cut off; kept the rest", path)
+
+
+def pack_node(view: View) -> bytes:
+    origin, cell_m, shape = view.grid
+    track = np.array(view.track, "<f8")
+    head = _NODE.pack(*origin, cell_m, *shape, track.shape[1])
+    return head + track.tobytes() + zlib.compress(view.grey.tobytes(), 1)
+
+
+def unpack_place(payload: bytes) -> tuple[Grid, Track]:
+    x, y, yaw, cell_m, rows, columns, count = _NODE.unpack_from(payload)
+    track = np.frombuffer(payload, "<f8", len(Track._fields) * count, _NODE.size)
+    return Grid(Pose(x, y, yaw), cell_m, (rows, columns)), Track(*track.reshape(-1, count).copy())
+
+
+def unpack_node(payload: bytes) -> View:
+    grid, track = unpack_place(payload)
+    grey = zlib.decompress(payload[_NODE.size + len(track) * track.x.nbytes :])
+    return View(grid, np.frombuffer(grey, np.uint8).reshape(grid.shape), track)
