@@ -1,0 +1,1 @@
+"""Geohazards and circular SAS."""

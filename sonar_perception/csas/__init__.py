@@ -1,0 +1,1 @@
+"""Circular SAS: alignment of passes, and saliency."""

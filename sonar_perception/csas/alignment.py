@@ -1,0 +1,72 @@
+"""Dense flow between two passes: a rigid placement, then a smooth warp, coarse to fine."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy import fft
+
+from sonar_core.frame import Frame
+from sonar_core.grid import Grid
+from sonar_core.pose import transform
+from sonar_perception.csas import elastic, rigid
+from sonar_perception.csas.texture import cells, texture, warped
+
+_COARSEST, _FINEST, _MESH = 96, 1024, 24
+"""Cells a side."""
+_MIN_OVERLAP_CELLS = 1500
+_ACCEPTED_SCORE = 11.0
+"""Standard deviations above chance. A warp fitted to unrelated seabed reaches about 7."""
+
+
+class Alignment(NamedTuple):
+    flow: np.ndarray
+    """(rows, columns, 2) float32, x then y: cell p of the reference is at p + flow in the other."""
+    confidence: float
+    """0 to 1."""
+
+    @property
+    def accepted(self) -> bool:
+        return self.confidence >= 0.5
+
+
+def align(reference: Frame, other: Frame) -> Alignment:
+    placed, cell_m = rigid.place(reference, other).grid, reference.grid.resolution_m
+    side = max(reference.grid.shape)
+    block = max(side / _MESH, 12)
+    mesh = np.zeros([*(max(3, round(each / block)) for each in reference.grid.shape), 2])
+    finest = max(1.0, side / _FINEST)
+    levels = max(1, round(math.log2(side / finest / _COARSEST)) + 1)
+    for cell in (finest * 2**level for level in reversed(range(levels))):
+        small, moving = reference.resampled(cell * cell_m), other.resampled(cell * cell_m)
+        fixed, seen = texture(small), texture(moving)
+        corner = placed.origin @ other.grid.origin.inverse() @ moving.grid.origin
+        grids = small.grid, moving.grid._replace(origin=corner)
+        for radius in (3, 2, 1) if fixed.size < 300**2 else (2, 1):
+            moved = warped(seen, _flow(mesh / cell, *grids))
+            mesh = elastic.refined(fixed, moved, mesh, cell, radius)
+    score = _significance(fixed, warped(seen, _flow(mesh / cell, *grids)))
+    return Alignment(_flow(mesh, reference.grid, placed), 1 - 0.5 ** (score / _ACCEPTED_SCORE) ** 2)
+
+
+def _flow(mesh: np.ndarray, grid: Grid, placed: Grid) -> np.ndarray:
+    """The flow from `grid` to `placed` when the mesh, in cells of `grid`, is applied first."""
+    nodes = (cells(mesh.shape[:2]) + 0.5) * np.divide(grid.shape, mesh.shape[:2])[::-1] - 0.5
+    matrix = np.linalg.solve(placed.matrix(), grid.matrix())
+    return elastic.dense(transform(matrix, nodes + mesh) - nodes, grid.shape)
+
+
+def _significance(fixed: np.ndarray, moved: np.ndarray) -> float:
+    """How far the correlation stands above that at other shifts, against what it leaves over.
+
+    A lone target resembles itself at many shifts, but fits very closely at the right one.
+    """
+    if np.count_nonzero(moved) < _MIN_OVERLAP_CELLS:
+        return 0.0
+    size = [fft.next_fast_len(side, True) for side in fixed.shape]
+    shared = fixed * (moved != 0)
+    scores = fft.irfft2(fft.rfft2(shared, size) * fft.rfft2(moved, size).conj(), size)
+    peak, scores = scores[0, 0], np.roll(scores, (4, 4), (0, 1))
+    scores[:9, :9] = 0
+    likeness = float(peak) ** 2 / max(float(np.square(shared).sum() * np.square(moved).sum()), 1)
+    return max(float(peak), 0.0) / max(float(scores.std()) * math.sqrt(1.02 - likeness), 1e-6)

@@ -1,0 +1,76 @@
+"""Classical saliency. Each detector gives (rows, columns) float32 from 0 to 1."""
+
+from collections.abc import Callable
+
+import cv2
+import numpy as np
+from scipy.special import expit
+
+from sonar_core.amplitude import to_grey
+from sonar_core.filters import blur, masked_blur, resize
+from sonar_core.frame import Frame
+
+_SIDE = 256
+
+
+def contrast(frame: Frame) -> np.ndarray:
+    """Brighter than its surroundings, at the size of a mine, of debris or of a wreck."""
+    level = np.log(np.maximum(frame.amplitude, 0.1))
+    side = max(frame.grid.shape)
+    pairs = ((side / 150, side / 20), (side / 60, side / 6), (side / 40, side))
+    maps = (
+        masked_blur(level, frame.valid, a) - masked_blur(level, frame.valid, b) for a, b in pairs
+    )
+    return np.max([_standing_out(each, frame, 0.03) for each in maps], axis=0)
+
+
+def anisotropy(frame: Frame) -> np.ndarray:
+    """Faces and edges echo from a few bearings, and sediment from all. Else, local roughness."""
+    if "colour" in frame.layers:
+        colour = resize(frame.layers["colour"], frame.grid.shape).astype(np.float32) / 255
+        strength = colour.max(axis=2) - colour.min(axis=2)
+    else:
+        level = blur(np.log(np.maximum(frame.amplitude, 0.1)), 1)
+        strength = np.abs(level - masked_blur(level, frame.valid, 4))
+    return _standing_out(
+        masked_blur(strength, frame.valid, max(frame.grid.shape) / 80), frame, 0.01
+    )
+
+
+def spectral_residual(frame: Frame) -> np.ndarray:
+    """Hou and Zhang, 2007."""
+    return _opencv(cv2.saliency.StaticSaliencySpectralResidual_create(), frame)
+
+
+def fine_grained(frame: Frame) -> np.ndarray:
+    """Montabone and Soto, 2010."""
+    return _opencv(cv2.saliency.StaticSaliencyFineGrained_create(), frame)
+
+
+DETECTORS: dict[str, Callable[[Frame], np.ndarray]] = {
+    each.__name__: each for each in (contrast, anisotropy, spectral_residual, fine_grained)
+}
+
+
+def detect(frame: Frame, name: str) -> np.ndarray:
+    """One detector's map of a frame of any size."""
+    cell_m = frame.grid.resolution_m * max(1, max(frame.grid.shape) / _SIDE)
+    return resize(DETECTORS[name](frame.resampled(cell_m)), frame.grid.shape) * frame.valid
+
+
+def fused(frame: Frame) -> np.ndarray:
+    """High where any two of the detectors agree."""
+    maps = np.sort([detect(frame, name) for name in DETECTORS], axis=0)
+    return np.sqrt(maps[-1] * maps[-2])
+
+
+def _opencv(detector: "cv2.saliency.Saliency", frame: Frame) -> np.ndarray:
+    grey = to_grey(np.where(frame.valid, frame.amplitude, np.float32(1)), np.True_)
+    saliency = detector.computeSaliency(grey)[1].astype(np.float32)
+    return _standing_out(blur(saliency, max(frame.grid.shape) / 100), frame, 0.01)
+
+
+def _standing_out(values: np.ndarray, frame: Frame, least_spread: float) -> np.ndarray:
+    """0.5 at five spreads above the seabed, which is taken from the lower half of the values."""
+    low, middle = np.percentile(values[frame.valid], [10, 40]) if frame.valid.any() else (0, 0)
+    return expit((values - middle) / max(middle - low, least_spread) - 5).astype(np.float32)

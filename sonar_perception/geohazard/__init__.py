@@ -1,0 +1,1 @@
+"""Boulders and rock in side-scan frames."""

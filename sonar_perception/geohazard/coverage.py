@@ -1,0 +1,66 @@
+"""Which seabed was seen, how often, and how many boulders it holds."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from sonar_core.frame import Frame
+from sonar_core.grid import Grid
+from sonar_core.pose import Pose
+from sonar_core.writers.geotiff import write_geotiff
+from sonar_core.writers.raster import Raster
+
+COVERAGE_CELL_M, DENSITY_CELL_M = 0.5, 25.0
+_MAX_DENSITY_SIDE = 4000
+
+
+class Footprint(NamedTuple):
+    """A frame's core, small enough to keep for a whole survey."""
+
+    grid: Grid
+    bits: np.ndarray
+    area_m2: float
+
+    @classmethod
+    def of(cls, frame: Frame) -> "Footprint":
+        step = max(1, int(COVERAGE_CELL_M / 2 / frame.grid.resolution_m))
+        core, cell_m = frame.core[step // 2 :: step, step // 2 :: step], frame.grid.resolution_m
+        grid = Grid(frame.grid.origin, step * cell_m, (core.shape[0], core.shape[1]))
+        return cls(grid, np.packbits(core), np.count_nonzero(frame.core) * cell_m**2)
+
+    def moved(self, by: Pose) -> "Footprint":
+        return self._replace(grid=self.grid._replace(origin=by @ self.grid.origin))
+
+
+def coverage(footprints: Iterable[Footprint]) -> Raster:
+    """The number of looks at each cell. 0 is a gap."""
+    raster = Raster(COVERAGE_CELL_M)
+    for grid, bits, _ in footprints:
+        if np.prod(grid.shape):
+            core = np.unpackbits(bits, count=grid.shape[0] * grid.shape[1]).reshape(grid.shape)
+            raster.paint(grid, core, core > 0, count=True)
+    return raster
+
+
+def density(seen: Raster, boulders: Sequence[Pose]) -> tuple[np.ndarray, Grid]:
+    """Boulders a hectare of the seabed that was seen. NaN where under a tenth of a cell was."""
+    origin, cell_m, shape = seen.grid
+    step_m = max(DENSITY_CELL_M, max(shape) * cell_m / _MAX_DENSITY_SIDE)
+    rows, columns = (int(side * cell_m / step_m) + 1 for side in shape)
+    grid, area_m2, count = Grid(origin, step_m, (rows, columns)), *np.zeros((2, rows, columns))
+    for left, top, tile in seen.tiles():
+        down, across = (
+            ((at + each + 0.5) * cell_m / step_m).astype(int)
+            for at, each in zip((top, left), np.nonzero(tile), strict=True)
+        )
+        np.add.at(area_m2, (down, across), cell_m**2)
+    for column, row in grid.to_cells(np.reshape([each[:2] for each in boulders], (-1, 2))).round():
+        count[int(np.clip(row, 0, rows - 1)), int(np.clip(column, 0, columns - 1))] += 1
+    area_m2[area_m2 < 0.1 * step_m**2] = np.nan
+    return (1e4 * count / area_m2).astype(np.float32), grid
+
+
+def write_density(path: Path, per_hectare: np.ndarray, grid: Grid, crs: str | None) -> None:
+    write_geotiff(path, grid, crs, [(0, 0, per_hectare)], "float32", np.nan)

@@ -1,0 +1,120 @@
+"""Frames to measured boulders and outcrops, each reported once."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from sonar_core.detection import Detection, Region, Sighting, regions
+from sonar_core.frame import Frame
+from sonar_perception.geohazard import outlines, shadow
+from sonar_perception.geohazard.config import GeohazardConfig
+from sonar_perception.geohazard.grouping import groups
+from sonar_perception.geohazard.segmenter import Segmenter
+from sonar_perception.geohazard.splitting import split
+
+MIN_CELLS_ACROSS = 3
+_MAX_OUTCROP_M = 150.0
+"""A longer outcrop is reported in parts, so that the vehicle hears of it in time."""
+_SAME_BOULDER = 0.3
+_BORDER_CELLS = 3
+
+
+class Findings(NamedTuple):
+    mask: np.ndarray
+    """(rows, columns) bool, on the frame's grid."""
+    detections: list[Detection]
+    """Best first. An object that runs on into the next frame comes with that one, whole."""
+
+
+class Detector:
+    def __init__(self, config: GeohazardConfig | None = None) -> None:
+        self._config = config or GeohazardConfig()
+        self.segmenter = Segmenter(self._config)
+        self._open: list[Detection] = []
+
+    def detect(self, frame: Frame) -> Findings:
+        probability = self.segmenter.probability(frame)
+        mask = np.zeros(frame.grid.shape, bool)
+        parts, cell_m = dict(self._parts(frame, mask, probability)), frame.grid.resolution_m
+        waiting, self._open = self._open, []
+        links = [(a, b) for a in waiting for b in parts if self._is_same(a, b, cell_m)]
+        finished = []
+        for group in groups([*waiting, *parts], links):
+            whole = outlines.joined(group, cell_m)
+            # A mosaic's tiles come row by row, so the one below may be a long time coming.
+            runs_on = any(parts.get(each, frame.track is None) for each in group)
+            runs_on &= whole.length_m < _MAX_OUTCROP_M
+            (self._open if runs_on else finished).append(whole)
+        return Findings(mask, self._labelled(finished))
+
+    def flush(self) -> list[Detection]:
+        """What was still waiting for a neighbour when the frames ended."""
+        waiting, self._open = self._open, []
+        return self._labelled(waiting)
+
+    def _parts(
+        self, frame: Frame, mask: np.ndarray, probability: np.ndarray
+    ) -> Iterator[tuple[Detection, bool]]:
+        """Each object with a cell in the core, and whether it reaches a frame still to come.
+
+        Every object, in the margin too, is drawn into `mask`.
+        """
+        nadir, cell_m = frame.nadir(), frame.grid.resolution_m
+        for blob in regions(probability >= self.segmenter.threshold, MIN_CELLS_ACROSS + 1):
+            small = max(blob.mask.shape) * cell_m < 2 * self._config.max_boulder_m
+            for region in split(blob) if small else [blob]:
+                part = region.measure(frame.grid, "", probability)
+                too_small = part.length_m < (MIN_CELLS_ACROSS - 0.01) * cell_m
+                if too_small or part.score < self._config.min_score:
+                    continue
+                mask[region.window] |= region.mask
+                if frame.core[region.window][region.mask].any():
+                    yield _sighted(part, frame, region, nadir), _runs_on(frame, region)
+
+    def _is_same(self, a: Detection, b: Detection, cell_m: float) -> bool:
+        is_rock = max(a.length_m, b.length_m) > self._config.max_boulder_m
+        return outlines.overlap(a, b, cell_m) > (0 if is_rock else _SAME_BOULDER)
+
+    def _labelled(self, found: list[Detection]) -> list[Detection]:
+        return [
+            replace(each, label="rock" if each.length_m > self._config.max_boulder_m else "boulder")
+            for each in sorted(found, key=lambda each: -each.score)
+        ]
+
+
+def _runs_on(frame: Frame, region: Region) -> bool:
+    near = tuple(
+        slice(max(s.start - _BORDER_CELLS, 0), s.stop + _BORDER_CELLS) for s in region.window
+    )
+    margin = frame.valid[near] & ~frame.core[near]
+    if frame.track is None or not margin.any():
+        return bool(margin.any())
+    return (
+        near[1].start + np.flatnonzero(margin.any(axis=0))[-1]
+        > frame.grid.to_cells(frame.pose[:2])[0]
+    )
+
+
+def _sighted(
+    part: Detection, frame: Frame, region: Region, nadir: tuple[np.ndarray, np.ndarray] | None
+) -> Detection:
+    if (track := frame.track) is None:
+        return part
+    east, north = part.pose.x - track.x, part.pose.y - track.y
+    abeam = int(np.abs(east * np.cos(track.yaw) + north * np.sin(track.yaw)).argmin())
+    sighting = Sighting(float(track.time_s[abeam]) or math.nan, int(track.ping[abeam]))
+    if nadir is None:
+        return replace(part, sighting=sighting)
+    column, row = frame.grid.to_cells(part.pose[:2])
+    nadir_row, altitude_m = (float(np.interp(column, range(len(each)), each)) for each in nadir)
+    return replace(
+        part,
+        height_m=shadow.height_m(frame, region, nadir_row, altitude_m),
+        sighting=sighting._replace(
+            side="port" if row < nadir_row else "starboard",
+            range_m=abs(float(row) - nadir_row) * frame.grid.resolution_m,
+        ),
+    )

@@ -1,0 +1,27 @@
+"""The probability that each cell of a frame is boulder or rock."""
+
+from pathlib import Path
+
+import numpy as np
+
+from sonar_core.filters import resize
+from sonar_core.frame import Frame
+from sonar_core.inference import Model
+from sonar_perception.geohazard.channels import network_input
+from sonar_perception.geohazard.config import GeohazardConfig
+
+SHIPPED = Path(__file__).parents[1] / "models" / "geohazard.onnx"
+_MAX_ENLARGEMENT = 4
+
+
+class Segmenter:
+    def __init__(self, config: GeohazardConfig) -> None:
+        self.model = Model(Path(config.model or SHIPPED), "geohazard", config.threads)
+        self.threshold = config.threshold or self.model.card.threshold
+
+    def probability(self, frame: Frame) -> np.ndarray:
+        """(rows, columns) float32. A frame outside the model's resolutions is resampled for it."""
+        card, cell_m = self.model.card, frame.grid.resolution_m
+        wanted_m = max(float(np.clip(cell_m, *card.resolution_m)), cell_m / _MAX_ENLARGEMENT)
+        channels = network_input(frame.resampled(wanted_m), card.channels)
+        return resize(self.model.segment(channels)[0], frame.grid.shape) * frame.valid

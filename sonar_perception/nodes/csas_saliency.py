@@ -1,0 +1,103 @@
+"""Passes and their alignments in; targets out, at once for a pass and fused as passes add up."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from sensor_msgs.msg import Image
+from std_msgs.msg import Header
+
+from sonar_auv.msg import CsasAlignment, CsasPass
+from sonar_core.errors import InputError
+from sonar_core.frame import Frame
+from sonar_core.ros import frames
+from sonar_core.ros.detections import DetectionTopics
+from sonar_core.ros.images import from_image, to_image
+from sonar_core.ros.node import SonarNode
+from sonar_core.ros.run import run
+from sonar_perception.csas.alignment import Alignment
+from sonar_perception.csas.config import SaliencyConfig
+from sonar_perception.csas.report import pass_picture
+from sonar_perception.csas.scene import Saliency, Scene
+from sonar_perception.nodes.inspection_service import InspectionConfig, InspectionService
+from sonar_perception.nodes.recent import Recent
+
+_MAX_PASSES = 8
+
+
+@dataclass
+class _Held:
+    """A scene's passes and alignments, which may come in any order."""
+
+    passes: dict[int, tuple[Frame, np.ndarray]] = field(default_factory=dict)
+    alignments: dict[int, CsasAlignment] = field(default_factory=dict)
+    fused: dict[int, Scene] = field(default_factory=dict)
+    """By the id of the reference pass."""
+    done: set[int] = field(default_factory=set)
+
+
+class CsasSaliencyNode(SonarNode):
+    NAME, CONFIGS, QUEUE = "csas_saliency", (SaliencyConfig, InspectionConfig), 16
+
+    def setup(self) -> None:
+        self.restart()
+        self._saliency = Saliency(self.settings(SaliencyConfig))
+        self._topics = DetectionTopics(self, "csas")
+        self._map = self.output(Image, "csas/saliency")
+        self.input(CsasPass, "csas/passes", self._on_pass, 10)
+        self.input(CsasAlignment, "csas/alignments", self._on_alignment, 10)
+        InspectionService(self)
+
+    def restart(self) -> None:
+        self._scenes: Recent[_Held] = Recent()
+
+    def _on_pass(self, message: CsasPass) -> None:
+        frame, held = frames.from_message(message.frame), self._scenes.get(message.scene_id, _Held)
+        evidence = self._saliency.evidence(frame)
+        held.passes[message.pass_id] = frame, evidence
+        self._publish(
+            message.frame.header, message.scene_id, Scene(self._saliency, frame, evidence)
+        )
+        self._fuse(message.scene_id, held)
+
+    def _on_alignment(self, message: CsasAlignment) -> None:
+        held = self._scenes.get(message.scene_id, _Held)
+        held.alignments[message.pass_id] = message
+        self._fuse(message.scene_id, held)
+
+    def _fuse(self, scene_id: str, held: _Held) -> None:
+        for pass_id, message in list(held.alignments.items()):
+            reference_id = message.reference_pass_id
+            if reference_id in held.passes and reference_id not in held.fused:
+                held.fused[reference_id] = Scene(self._saliency, *held.passes.pop(reference_id))
+            if reference_id not in held.fused or pass_id not in held.passes:
+                continue
+            del held.alignments[pass_id]
+            scene, (_, evidence) = held.fused[reference_id], held.passes.pop(pass_id)
+            if message.accepted and pass_id not in held.done:  # A pass sent twice counts once.
+                flow = from_image(message.flow).astype(np.float32, copy=False)
+                if flow.shape != (*scene.reference.grid.shape, 2):
+                    raise InputError("flow is not on the grid of the reference pass")
+                scene.add(evidence, Alignment(flow, 1.0))
+                held.done.add(pass_id)
+            self._publish(message.header, scene_id, scene)
+        for waiting in (held.passes, held.alignments):
+            if len(waiting) > _MAX_PASSES:
+                del waiting[list(waiting)[1]]  # The first is likely to be the reference.
+
+    def _publish(self, header: Header, scene_id: str, scene: Scene) -> None:
+        saliency, mask, detections = scene.result()
+        if self._map.get_subscription_count():
+            self._map.publish(to_image(saliency, header))
+        reference = scene.reference
+        self._topics.publish(
+            header,
+            detections,
+            mask,
+            reference.grid.matrix(),
+            lambda: pass_picture(reference),
+            f"scene {scene_id}",
+        )
+
+
+def main() -> None:
+    run(CsasSaliencyNode)

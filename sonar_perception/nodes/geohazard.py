@@ -1,0 +1,83 @@
+"""Frames or images in; boulders and rock out."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from sensor_msgs.msg import Image
+
+from sonar_auv.msg import SonarFrame
+from sonar_core.amplitude import level, to_grey
+from sonar_core.config import FrameConfig
+from sonar_core.errors import InputError
+from sonar_core.messages.decode import seconds
+from sonar_core.readers.image import brightness
+from sonar_core.readers.sidecar import Sidecar
+from sonar_core.readers.waterfall import Waterfall
+from sonar_core.ros import frames
+from sonar_core.ros.detections import DetectionTopics
+from sonar_core.ros.images import from_image
+from sonar_core.ros.node import SonarNode
+from sonar_core.ros.run import run
+from sonar_core.settings import Settings, setting
+from sonar_core.writers.mask import ImageMask
+from sonar_perception.geohazard.config import GeohazardConfig
+from sonar_perception.geohazard.detector import Detector
+
+
+@dataclass(frozen=True)
+class ImageConfig(Settings):
+    resolution: float = setting(0.0, "Metres a pixel on the `image` topic.", low=0, high=10)
+
+
+class GeohazardNode(SonarNode):
+    NAME, CONFIGS = "geohazard", (GeohazardConfig, ImageConfig)
+
+    def setup(self) -> None:
+        self._detector = Detector(self.settings(GeohazardConfig))
+        self._resolution_m = self.settings(ImageConfig).resolution
+        self._topics = DetectionTopics(self, "geohazards")
+        self.input(SonarFrame, "frames", self._on_frame, 20, 0 if self._resolution_m else 60)
+        self.input(Image, "image", self._on_image, 20, 60 if self._resolution_m else 0)
+
+    def restart(self) -> None:
+        self._detector.flush()
+
+    def _on_frame(self, message: SonarFrame) -> None:
+        frame = frames.from_message(message)
+        if self.jumped_back("frames", seconds(message.header.stamp)):
+            self.restart()
+        mask, detections = self._detector.detect(frame)
+        self._topics.publish(
+            message.header,
+            detections,
+            mask,
+            frame.grid.matrix(),
+            lambda: to_grey(frame.amplitude, frame.valid),
+        )
+
+    def _on_image(self, message: Image) -> None:
+        """Each image is a waterfall of its own, read as the command reads a file."""
+        if not self._resolution_m:
+            raise InputError("an image has no scale: give the resolution setting")
+        pixels = from_image(message)
+        if pixels.ndim == 3 and pixels.shape[2] < 3:
+            raise InputError("an image must be grey or colour")
+        sidecar = Sidecar("image", self._resolution_m, self._resolution_m)
+        source = Waterfall(Path("image"), pixels, sidecar, FrameConfig())
+        mask, found = ImageMask(source.pixels), []
+        for frame in source.frames():
+            findings = self._detector.detect(frame)
+            mask.add(findings.mask & frame.core, frame.grid)
+            found += findings.detections
+        found = sorted(found + self._detector.flush(), key=lambda each: -each.score)
+
+        def picture() -> np.ndarray:
+            amplitude = brightness(pixels)
+            return to_grey(level(amplitude, amplitude >= 0), amplitude >= 0)
+
+        self._topics.publish(message.header, found, mask.image, source.pixels.matrix, picture)
+
+
+def main() -> None:
+    run(GeohazardNode)
