@@ -1,0 +1,3 @@
+from sonar_cli.main import main
+
+main()

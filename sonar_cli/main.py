@@ -1,0 +1,42 @@
+"""The `sonar-auv` command. Each subcommand imports its libraries when it runs."""
+
+import logging
+import sys
+
+import click
+
+from sonar_cli import (
+    convert,
+    csas,
+    demo,
+    evaluate,
+    geohazards,
+    info,
+    localize,
+    simulate,
+    teach,
+    train,
+)
+from sonar_core.errors import InputError
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
+def cli() -> None:
+    """Teach and repeat, geohazards and circular SAS, from sonar recordings."""
+
+
+for module in (teach, localize, geohazards, csas, train, evaluate, simulate, convert, info, demo):
+    cli.add_command(module.command)
+
+
+def main() -> None:
+    logging.basicConfig(format="warning: %(message)s")
+    logging.getLogger("rasterio").setLevel(logging.CRITICAL)
+    try:
+        cli()
+    except InputError as error:
+        sys.exit(f"error: {error}")
+    except OSError as error:
+        sys.exit(
+            f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}"
+        )

@@ -1,0 +1,37 @@
+"""Command options, made from the config classes."""
+
+from collections.abc import Callable
+from dataclasses import fields
+from pathlib import Path
+
+import click
+
+from sonar_core.settings import Settings, value_type
+
+PATH = click.Path(path_type=Path, readable=False)
+"""Not checked here: the reader's own error is one line, and names the cause."""
+
+
+def settings(
+    *configs: type[Settings], only: tuple[str, ...] = ()
+) -> Callable[[Callable], Callable]:
+    def decorate(function: Callable) -> Callable:
+        for item in reversed([item for config in configs for item in fields(config)]):
+            if only and item.name not in only:
+                continue
+            kind, choices = value_type(item.type), item.metadata["choices"]
+            function = click.option(
+                f"--{item.name.replace('_', '-')}",
+                type=click.Choice(choices) if choices else kind,
+                is_flag=kind is bool,
+                default=item.default,
+                show_default=bool(item.default),
+                help=item.metadata["description"],
+            )(function)
+        return function
+
+    return decorate
+
+
+def out(description: str) -> Callable[[Callable], Callable]:
+    return click.option("--out", type=PATH, required=True, help=description)

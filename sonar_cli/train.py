@@ -1,0 +1,97 @@
+"""sonar-auv train"""
+
+import importlib.util
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from sonar_cli import options
+from sonar_cli.outputs import refuse_existing
+from sonar_cli.progress import progress
+from sonar_core.config import FrameConfig
+from sonar_core.errors import InputError
+from sonar_train.config import FoldConfig, ProxyConfig, TrainingConfig
+
+
+@click.group("train")
+def command() -> None:
+    """Train a model on your own data. An interrupted run resumes when it is given again."""
+
+
+def _trainer(argument: str) -> Callable[[Callable], click.Command]:
+    def decorate(function: Callable) -> click.Command:
+        function = options.out("The model file to make.")(
+            options.settings(TrainingConfig)(function)
+        )
+        return command.command()(
+            click.argument("data", metavar=argument, type=options.PATH)(function)
+        )
+
+    return decorate
+
+
+@_trainer("DATA")
+@options.settings(ProxyConfig, FoldConfig)
+@options.settings(FrameConfig, only=("resolution", "decibels"))
+def geohazard(data: Path, out: Path, **values: Any) -> None:
+    """Boulders and rock, from DATA/images/ and the masks/ of some of them."""
+    _require_torch()
+    from sonar_train.geohazard import GeohazardTask
+
+    config = ProxyConfig.pick(values)
+    _segmenter(
+        data, out, values, lambda items: GeohazardTask(config, items, FrameConfig.pick(values))
+    )
+
+
+@_trainer("ROUTE")
+def matcher(data: Path, out: Path, **values: Any) -> None:
+    """The paper's place matcher, for one route."""
+    _require_torch()
+    from sonar_nav_tr.route import Route
+    from sonar_train.matcher import train
+
+    with Route.open(data) as route:
+        run = _run(out, values, [data])
+        _finish(out, run, train(route, run, out))
+
+
+def _segmenter(data: Path, out: Path, values: dict[str, Any], task: Callable[[Any], Any]) -> None:
+    from sonar_train.folder import read_folder
+    from sonar_train.segmentation import train
+
+    folds = FoldConfig.pick(values)
+    items = read_folder(data, folds.group_by)
+    run = _run(out, values, [path for item in items for path in (item.path, item.mask) if path])
+    _say(out, train(task(items), items, FrameConfig.pick(values), folds.folds, run, out))
+
+
+def _run(out: Path, values: dict[str, Any], files: Iterable[Path]) -> Any:
+    from sonar_train.run import Run
+
+    refuse_existing(out, "a model")
+    stamps = [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files]
+    return Run(out, TrainingConfig.pick(values), (sorted(values.items()), stamps), progress)
+
+
+def _finish(out: Path, run: Any, facts: dict[str, object]) -> None:
+    from sonar_core.report.page import Section
+    from sonar_train import report
+
+    report.write(out, run, [Section("Result", facts=facts)])
+    run.finish()
+    _say(out, facts)
+
+
+def _say(out: Path, facts: dict[str, object]) -> None:
+    from sonar_train.report import report_path
+
+    for name, value in (facts | {"Model": out, "Report": report_path(out)}).items():
+        click.echo(f"{name}: {value}")
+
+
+def _require_torch() -> None:
+    if not importlib.util.find_spec("torch"):
+        raise InputError('training needs torch: run `make setup`, or `pip install ".[train]"`')

@@ -1,0 +1,1 @@
+"""The networks in PyTorch, their training and their export."""

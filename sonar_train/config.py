@@ -1,0 +1,44 @@
+"""Settings for training. This file does not import torch."""
+
+from dataclasses import dataclass
+
+from sonar_core.settings import Settings, setting
+
+
+@dataclass(frozen=True)
+class TrainingConfig(Settings):
+    effort: float = setting(1.0, "Scales the number of training steps.", low=1e-4, high=1000)
+    seed: int = setting(0, "Picks the first weights and the batches.", low=0, high=2**31)
+
+
+@dataclass(frozen=True)
+class FoldConfig(Settings):
+    folds: int = setting(
+        0, "Also cross-validate, in this many folds of whole lines.", low=0, high=20
+    )
+    group_by: str = setting(
+        "",
+        "A regular expression whose match in a path names its line. Empty goes by folder and name.",
+    )
+
+
+@dataclass(frozen=True)
+class ProxyConfig(Settings):
+    student: str = setting(
+        "fast",
+        "The shipped network, from its shipped weights, or the paper's.",
+        choices=("fast", "paper"),
+    )
+    layers: str = setting(
+        "auto",
+        "Channels beside intensity. auto takes those that every input has.",
+        choices=("auto", "none", "bathymetry", "vertical_uncertainty", "both"),
+    )
+    vgg: str = setting(
+        "timm/vgg16.tv_in1k",
+        "The teacher's VGG16: a Hugging Face name, a .safetensors file, or random.",
+    )
+    proxy_threshold: float = setting(
+        0.3, "The teacher's probability that labels a hazard.", low=0.01, high=0.99
+    )
+    unweighted: bool = setting(False, "Trust all proxy labels alike, without confidence weights.")

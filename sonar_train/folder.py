@@ -1,0 +1,82 @@
+"""A user's training folder: images/, and masks/ for those that are labelled."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from sonar_core.errors import InputError
+from sonar_core.readers import IMAGE_SUFFIXES, inputs_in
+from sonar_core.readers.image import read_image
+
+_TILE_OR_SIDE = re.compile(
+    r"[_\- ]?((tile|patch|crop|sample|part)[_\- ]?\d+"
+    r"|port|starboard|stbd|left|right)(?![a-z])|(?<=\d)[ab]$"
+)
+
+
+class Item(NamedTuple):
+    path: Path
+    mask: Path | None
+    line: str
+    """Items of one line are never split between training and testing."""
+
+
+def read_folder(data: Path, group_by: str = "") -> list[Item]:
+    if not (data / "images").is_dir():
+        raise InputError(f"{data}: has no images/ folder")
+    masks = dict(_masks(data / "masks"))
+    items, used = [], set()
+    for path in inputs_in(data / "images"):
+        name = path.relative_to(data / "images").with_suffix("")
+        key = next(
+            (k for k in (_key(name), _key(name) + "_mask", _key(Path(name.name))) if k in masks),
+            None,
+        )
+        items.append(Item(path, masks.get(key or ""), _line(name, group_by)))
+        used.add(key)
+    if spare := sorted(masks.keys() - used):
+        raise InputError(f"{masks[spare[0]]}: no image has this mask's name")
+    if not any(item.mask for item in items):
+        raise InputError(f"{data}: has no labelled image: masks/ needs a mask with an image's name")
+    return items
+
+
+def read_mask(path: Path, shape: tuple[int, int]) -> np.ndarray:
+    """(rows, columns) bool. Black or clear is seabed; in 0/1, 0/255, a palette or colour."""
+    pixels = read_image(path, palette_indices=True)
+    if pixels.shape[:2] != shape:
+        raise InputError(
+            f"{path}: is {pixels.shape[1]} x {pixels.shape[0]},"
+            f" but its image is {shape[1]} x {shape[0]}"
+        )
+    if pixels.ndim == 3:
+        colour, alpha = pixels[..., :3].max(axis=2), pixels[..., 3]
+        pixels = (
+            alpha if alpha.min() == 0 and (colour[alpha > 0] == 0).all() else colour * (alpha > 127)
+        )
+    # JPEG and soft brushes leave faint values round an edge, where class numbers are few and exact.
+    is_soft = len(np.unique(pixels)) > 16
+    return pixels > (pixels.max() / 2 if is_soft else 0)
+
+
+def _masks(folder: Path) -> Iterator[tuple[str, Path]]:
+    for path in sorted(folder.rglob("[!.]*")):
+        if path.suffix.lower() in IMAGE_SUFFIXES:
+            yield _key(path.relative_to(folder).with_suffix("")), path
+
+
+def _key(name: Path) -> str:
+    return name.as_posix().lower()
+
+
+def _line(name: Path, group_by: str) -> str:
+    if not group_by:
+        return name.parts[0] if len(name.parts) > 1 else _TILE_OR_SIDE.sub("", _key(name))
+    try:
+        match = re.search(group_by, name.as_posix())
+    except re.error as error:
+        raise InputError(f"group_by is not a regular expression: {error}") from None
+    return match.group() if match else name.as_posix()

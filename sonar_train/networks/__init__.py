@@ -1,0 +1,1 @@
+"""The networks. Each maps (batch, channels, rows, columns) to logits."""

@@ -1,0 +1,132 @@
+"""Frames as a network sees them, with their labels, and random crops of them."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from sonar_core.config import FrameConfig
+from sonar_core.errors import InputError, reading
+from sonar_core.frame import Frame
+from sonar_core.readers import open_source
+from sonar_core.readers.source import Source
+from sonar_train.folder import Item, read_mask
+from sonar_train.loop import Batch
+
+MAX_UNLABELLED_CELLS = 1e8
+
+
+class Sample(NamedTuple):
+    item: Item
+    channels: np.ndarray
+    """(channels, rows, columns) float16."""
+    truth: np.ndarray
+    """(rows, columns) float16, as is `weight`. Without a mask it is 0 until a teacher labels it."""
+    weight: np.ndarray
+    resolution_m: float
+
+
+def read_samples(
+    items: Sequence[Item],
+    config: FrameConfig,
+    frames: Callable[[Source], Iterable[Frame]],
+    channels: Callable[[Frame], np.ndarray],
+    show: Callable[[float], None],
+) -> list[Sample]:
+    """Every labelled frame, and as many of the others, evenly spread, as memory allows."""
+    labelled: list[Sample] = []
+    unlabelled: list[Sample] = []
+    stride, seen = 1, 0
+    for done, item in enumerate(items):
+        source, mask = open_source(item.path, config), None
+        if item.mask:
+            if source.pixels is None:
+                raise InputError(
+                    f"{item.mask}: only an image can have a mask: label the mosaic instead"
+                )
+            mask = read_mask(item.mask, source.pixels.shape).astype(np.float32)
+        with reading(item.path):
+            for frame in frames(source):
+                seen += mask is None
+                if not frame.valid.any() or (mask is None and (seen - 1) % stride):
+                    continue
+                truth = np.zeros(frame.grid.shape)
+                if mask is not None and source.pixels:
+                    warp = np.linalg.solve(source.pixels.matrix, frame.grid.matrix())[:2]
+                    truth = cv2.warpAffine(
+                        mask,
+                        warp,
+                        truth.shape[::-1],
+                        flags=cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR,
+                        borderMode=cv2.BORDER_REPLICATE,
+                    )
+                arrays = (each.astype(np.float16) for each in (channels(frame), truth, frame.valid))
+                (unlabelled if mask is None else labelled).append(
+                    Sample(item, next(arrays), next(arrays), next(arrays), frame.grid.resolution_m)
+                )
+                if mask is None and len(unlabelled) * truth.size > MAX_UNLABELLED_CELLS:
+                    unlabelled, stride = unlabelled[::2], 2 * stride
+        show((done + 1) / len(items))
+    share = sum(float(each.truth.mean(dtype=float)) for each in labelled) / max(len(labelled), 1)
+    if not 0 < share < 0.999:
+        raise InputError(
+            f"{items[0].path.parent}: the masks mark {'everything' if share else 'nothing'}"
+        )
+    return labelled + unlabelled
+
+
+class Crops:
+    """Augmented crops. A third lie near a marked cell, since hazards and targets are rare."""
+
+    def __init__(self, samples: Sequence[Sample], shape: tuple[int, int], stride: int) -> None:
+        self._samples = samples
+        typical = np.median([each.truth.shape for each in samples], axis=0)
+        rows, columns = (
+            int(-(-min(a, b) // stride) * stride) for a, b in zip(shape, typical, strict=True)
+        )
+        self.shape = max(rows, 2 * stride), max(columns, 2 * stride)
+        sizes = np.array([each.truth.size for each in samples], float)
+        marked = np.sqrt([np.count_nonzero(each.truth > 0.5) for each in samples])
+        self._odds = (
+            sizes / sizes.sum(),
+            marked / marked.sum() if marked.any() else sizes / sizes.sum(),
+        )
+
+    def draw(self, rng: np.random.Generator, turn: float = 0.1) -> tuple[np.ndarray, np.ndarray]:
+        """(channels + 2, rows, columns) with truth and weight last, and its axes, 2 x 2."""
+        on_mark = rng.random() < 0.35
+        _, channels, truth, weight, _ = self._samples[
+            rng.choice(len(self._samples), p=self._odds[on_mark])
+        ]
+        size, room = np.array(self.shape[::-1]), np.array(truth.shape[::-1])
+        slack = np.maximum(room - size, 0) / 2 + size / 8
+        centre = room / 2 + rng.uniform(-slack, slack)
+        if (
+            on_mark
+            and (room > 1.5 * size).any()
+            and len(marks := np.argwhere(truth[::2, ::2] > 0.5))
+        ):
+            centre = 2 * rng.choice(marks)[::-1] + rng.uniform(-0.4, 0.4, 2) * size
+        angle = rng.uniform(-turn, turn)
+        zoom = np.exp(rng.uniform(-0.25, 0.25) + rng.uniform(-0.12, 0.12, 2)) * rng.choice(
+            [-1, 1], 2
+        )
+        axes = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]) * zoom
+        reach = np.abs(axes) @ size / 2 + 2
+        low = np.clip(centre - reach, 0, room - 1).astype(int)
+        window = np.s_[
+            low[1] : int(centre[1] + reach[1]) + 1, low[0] : int(centre[0] + reach[0]) + 1
+        ]
+        warp = np.c_[axes, centre - low - axes @ size / 2]
+        # The nearest cell, because interpolation would smooth the speckle that real frames have.
+        flags = cv2.WARP_INVERSE_MAP | cv2.INTER_NEAREST
+        planes = (each[window].astype(np.float32) for each in (*channels, truth, weight))
+        return np.array(
+            [cv2.warpAffine(each, warp, self.shape[::-1], flags=flags) for each in planes]
+        ), axes
+
+
+def to_batch(crops: Sequence[np.ndarray]) -> Batch:
+    stacked = np.array(crops)
+    return stacked[:, :-2], stacked[:, -2:-1], stacked[:, -1:]
