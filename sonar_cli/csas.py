@@ -29,7 +29,8 @@ def command(paths: tuple[Path, ...], out: Path, **values: Any) -> None:
     from sonar_core.writers.files import atomic, write_png
     from sonar_perception.csas import report
     from sonar_perception.csas.alignment import align
-    from sonar_perception.csas.scene import Saliency, Scene
+    from sonar_perception.csas.saliency import Saliency
+    from sonar_perception.csas.scene import Scene
 
     protect(paths, [out / "saliency.png", out / "mask.png"])
     first, *others = [open_source(path, FrameConfig.pick(values)) for path in paths]

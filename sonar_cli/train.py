@@ -12,7 +12,7 @@ from sonar_cli.outputs import refuse_existing
 from sonar_cli.progress import progress
 from sonar_core.config import FrameConfig
 from sonar_core.errors import InputError
-from sonar_train.config import FoldConfig, ProxyConfig, TrainingConfig
+from sonar_train.config import FoldConfig, MbCednConfig, ProxyConfig, TrainingConfig
 
 
 @click.group("train")
@@ -44,6 +44,18 @@ def geohazard(data: Path, out: Path, **values: Any) -> None:
     _segmenter(
         data, out, values, lambda items: GeohazardTask(config, items, FrameConfig.pick(values))
     )
+
+
+@_trainer("DATA")
+@options.settings(MbCednConfig, FoldConfig)
+@options.settings(FrameConfig, only=("resolution", "decibels"))
+def saliency(data: Path, out: Path, **values: Any) -> None:
+    """MB-CEDN target saliency, from DATA/images/ and the masks/ of some of them."""
+    _require_torch()
+    from sonar_train.saliency import SaliencyTask
+
+    task = SaliencyTask(MbCednConfig.pick(values))
+    _segmenter(data, out, values, lambda _: task)
 
 
 @_trainer("ROUTE")

@@ -99,7 +99,7 @@ class Localizer:
 
         The frames are searched for together, and then each must fit the place by itself.
         """
-        urgent = queries[-1].textured and self.state in (State.SEARCHING, State.LOST)
+        urgent = queries[-1].features.any() and self.state in (State.SEARCHING, State.LOST)
         effort = self._failed_searches * urgent
         self._failed_searches += urgent
         view = View.joined([query.view for query in queries])
@@ -109,10 +109,13 @@ class Localizer:
         found = []
         for node, pose, _ in self.index.search(view, turn, effort, shortlist):
             each, odometry = Hypothesis(pose, prior, node), view.pose
-            for query in queries:
+            for count, query in enumerate(queries):
+                if count > 1 and not each.fixes:
+                    break
                 each = self._follow(each, odometry.inverse() @ query.view.pose, query)[1]
                 odometry = query.view.pose
-            found.append(replace(each, evidence=each.evidence - _SEARCH_LUCK))
+            if each.fixes:
+                found.append(replace(each, evidence=each.evidence - _SEARCH_LUCK))
         return sorted(found, key=lambda each: -each.evidence)
 
     def _follow(self, last: Hypothesis, step: Pose, query: Query) -> tuple[Hypothesis, Hypothesis]:

@@ -23,6 +23,8 @@ class Circle(NamedTuple):
     aspect_deg: np.ndarray = np.arange(100) * 3.6
     """The sensor's bearings, anticlockwise from the image's right."""
     seed: int = 0
+    looks: float = 1.0
+    """Sub-apertures that each aspect stands for. Fewer aspects of more looks render faster."""
 
 
 def truth(seabed: Seabed, grid: Grid) -> tuple[np.ndarray, np.ndarray]:
@@ -58,7 +60,8 @@ def subapertures(seabed: Seabed, circle: Circle) -> Iterator[np.ndarray]:
         power = gather(power * (1 + 12 * glint), (imaged_m - ground_m[0]) / cell_m, side)
         # A narrow aperture resolves less across the beam than along it.
         power = (blur(power, 0.5, 1.1) + 0.03) * beam * (beam > 0.05)
-        yield np.sqrt(grid.sample(power, view) * speckle(rng, grid.shape, 1, (0.3, 0.3)))
+        grain = 1 + (speckle(rng, grid.shape, 1, (0.3, 0.3)) - 1) / np.float32(circle.looks**0.5)
+        yield np.sqrt(grid.sample(power, view) * grain)
 
 
 def _edges(height_m: np.ndarray, label: np.ndarray, cell_m: float) -> list[np.ndarray]:

@@ -102,7 +102,10 @@ def _boulder(u: np.ndarray, v: np.ndarray, rng: np.random.Generator) -> Shape:
 
 
 def _vessel(u: np.ndarray, v: np.ndarray, rng: np.random.Generator) -> Shape:
-    beam, top = rng.uniform(0.2, 0.34), rng.uniform(0.08, 0.18)
+    beam, top = rng.uniform(0.13, 0.34), rng.uniform(0.05, 0.18)
+    v = v + rng.normal(0, 0.2) * (rng.random() < 0.4) * np.abs(
+        u - rng.uniform(-0.5, 0.5)
+    )  # A broken back.
     half = beam * np.where(u > 0, 1 - np.abs(u) ** 2.4, _dome((u / 1.15) ** 4))
     hull = (np.abs(v) < half) & (np.abs(u) < 1)
     gunwale = np.abs(v) > half - 0.03
@@ -111,9 +114,16 @@ def _vessel(u: np.ndarray, v: np.ndarray, rng: np.random.Generator) -> Shape:
     house = _box(u, v, rng.uniform(-0.6, 0), rng.uniform(0.08, 0.22), beam / 2)
     heel = 1 + rng.uniform(-0.35, 0.35) * v / beam + 0.2 * u * u
     collapse = 1 - rng.uniform(0, 0.7) * np.exp(-(((u - rng.uniform(-1, 1)) / 0.25) ** 2))
-    return top * hull * heel * collapse * (
-        np.where(gunwale, 1.0, deck) + rng.uniform(0, 0.8) * house
-    ), top
+    height = (
+        top * hull * heel * collapse * (np.where(gunwale, 1.0, deck) + rng.uniform(0, 0.8) * house)
+    )
+    for along, across in rng.uniform(
+        -1, 1, (rng.choice([0, 2, 4]), 2)
+    ).tolist():  # Fallen plating and spars.
+        height = np.maximum(
+            height, 5 * top * _debris(3 * u - 2.4 * along, 3 * (v - across * beam), rng)[0]
+        )
+    return height, top
 
 
 def _aircraft(u: np.ndarray, v: np.ndarray, rng: np.random.Generator) -> Shape:

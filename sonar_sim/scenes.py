@@ -1,5 +1,6 @@
 """Small labelled side-scan scenes of every kind of seabed, for training and measuring."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -45,6 +46,27 @@ def random_scene(seed: int, side: int = 256, resolution_m: float = 0, bare: bool
         for _ in range(rng.random() < 0.08)
     ]
     return render(Seabed(config, targets), grid, altitude_m, rng.uniform(1, 2))
+
+
+def target_scene(seed: int, side: int, empty: bool, bare: bool = False) -> Scene:
+    """One look at a man-made target, from filling the picture to a tenth of it, or at none."""
+    rng = np.random.default_rng([seed, 8])
+    target = objects.random_target(0, 0, seed)
+    if rng.random() < 0.4:  # A survey's contacts are mostly wrecks.
+        label = Label.VESSEL if rng.random() < 0.6 else Label.AIRCRAFT
+        target = target._replace(label=label, length_m=rng.uniform(*objects.LENGTHS_M[label]))
+    width_m = float(np.clip(target.length_m * log_uniform(rng, 1.15, 9), 6, 150))
+    config = scene_seabed(rng, seed, width_m)
+    if bare:
+        config = replace(
+            config, mud=0, ripples=0, roughness=0, mottling=0, trawls_ha=0, scours_ha=0
+        )
+    altitude_m = max(rng.uniform(5, 20), 0.15 * width_m, 0.4 * target.length_m)
+    grid = Grid(Pose(0, -altitude_m * log_uniform(rng, 0.5, 5)), width_m / side, (side, side))
+    room = max(0.5 - 0.55 * target.length_m / width_m, 0.03)
+    x, y = grid.to_world(side * (0.5 + rng.uniform(-room, room, 2)))
+    things = [] if empty else [target._replace(x=x, y=y)]
+    return render(Seabed(config, things), grid, altitude_m, rng.uniform(1, 2))
 
 
 def render(seabed: Seabed, grid: Grid, altitude_m: float, lambert: float = 1.5) -> Scene:
@@ -99,5 +121,27 @@ def _random_seabed(rng: np.random.Generator, seed: int, cell_m: float, bare: boo
         trawls_ha=0.0 if bare else log_uniform(rng, 2, 45) * (rng.random() < 0.45),
         scours_ha=min(per_scene * rng.uniform(0, 8) * (rng.random() < 0.3 * (not bare)), 5000),
         scour_size_m=float(np.clip(cell_m * log_uniform(rng, 4, 30), 0.1, 8)),
+        targets_ha=0.0,
+    )
+
+
+def scene_seabed(rng: np.random.Generator, seed: int, width_m: float) -> SeabedConfig:
+    """Distractors for a target: rock, boulders, ripples and pits, sized to the scene."""
+    a_scene = 1e4 / width_m**2
+    return SeabedConfig(
+        seed=seed,
+        mud=rng.choice([0, 0.4, 1], p=[0.6, 0.25, 0.15]),
+        ripples=rng.choice([0, 0.5, 1], p=[0.35, 0.35, 0.3]),
+        ripple_length_m=float(np.clip(width_m / log_uniform(rng, 7, 60), 0.15, 3.5)),
+        rock=rng.uniform(0.08, 0.35) * (rng.random() < 0.35),
+        rubble=rng.uniform(0.1, 0.3) * (rng.random() < 0.1),
+        rock_scale_m=float(np.clip(width_m / log_uniform(rng, 15, 50), 0.25, 3)),
+        roughness=log_uniform(rng, 0.4, 2),
+        mottling=log_uniform(rng, 0.3, 1.6),
+        boulders_ha=a_scene * log_uniform(rng, 1, 20) * (rng.random() < 0.6),
+        boulder_size_m=float(np.clip(width_m / log_uniform(rng, 15, 50), 0.2, 1.5)),
+        trawls_ha=log_uniform(rng, 2, 30) * (rng.random() < 0.3),
+        scours_ha=min(a_scene * rng.uniform(0, 5) * (rng.random() < 0.3), 5000),
+        scour_size_m=float(np.clip(width_m / log_uniform(rng, 8, 40), 0.1, 8)),
         targets_ha=0.0,
     )

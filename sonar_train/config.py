@@ -23,6 +23,16 @@ class FoldConfig(Settings):
 
 
 @dataclass(frozen=True)
+class MbCednConfig(Settings):
+    width: int = setting(16, "Filters in the first layer. The paper has 64.", low=2, high=128)
+    start: str = setting(
+        "shipped",
+        "First weights: shipped (at width 16), random, or a VGG16 such as timm/vgg16.tv_in1k.",
+    )
+    side: int = setting(256, "Larger scenes are shrunk to this many cells.", low=32, high=2048)
+
+
+@dataclass(frozen=True)
 class ProxyConfig(Settings):
     student: str = setting(
         "fast",

@@ -11,7 +11,8 @@ from sonar_core.errors import InputError, reading
 from sonar_core.readers import open_source
 from sonar_core.readers.source import Source
 from sonar_perception.csas.config import SaliencyConfig
-from sonar_perception.csas.scene import Saliency, Scene
+from sonar_perception.csas.saliency import Saliency
+from sonar_perception.csas.scene import Scene
 from sonar_perception.geohazard.config import GeohazardConfig
 from sonar_perception.geohazard.detector import Detector
 from sonar_perception.geohazard.line import scan

@@ -4,26 +4,17 @@ from functools import partial
 from pathlib import Path
 
 import click
-import numpy as np
 import torch
 from rich.progress import track
 
 from sonar_core.inference import ModelCard
-from sonar_core.readers.image import brightness, read_image
+from sonar_sim import backgrounds
 from sonar_train import simulated_geohazards
 from sonar_train.export import export
 from sonar_train.loop import fit, segmentation_loss
 from sonar_train.networks.fast_unet import FastUNet
 from sonar_train.simulated_geohazards import CHANNELS
 
-BACKGROUNDS = [
-    ("scenes/sassed_13.png", np.s_[:, :], False),
-    ("scenes/sassed_13.png", np.s_[:, :], True),
-    ("scenes/aircraft_channel0.jpg", np.s_[:1150, 60:1350], True),
-    ("scenes/aircraft_channel0.jpg", np.s_[1420:, 60:1650], True),
-]
-"""Real seabed whose terms allow training: the file, its part without water column or objects,
-and whether to transpose it."""
 BATCH = 12
 
 
@@ -33,17 +24,13 @@ BATCH = 12
 @click.option("--scenes", default=4000, show_default=True)
 @click.option("--steps", default=8000, show_default=True)
 def main(data: Path, model: Path, scenes: int, steps: int) -> None:
-    backgrounds = []
-    for name, part, transposed in BACKGROUNDS:
-        image = brightness(read_image(data / name))[part] + 1
-        backgrounds.append(np.ascontiguousarray(image.T if transposed else image))
     examples = [
         simulated_geohazards.example(seed, bare=seed % 6 == 0)
         for seed in track(range(scenes), "Simulating")
     ]
     torch.manual_seed(0)
     network = FastUNet(len(CHANNELS))
-    batch = partial(simulated_geohazards.batch, examples, backgrounds, BATCH)
+    batch = partial(simulated_geohazards.batch, examples, backgrounds.load(data), BATCH)
     checkpoint = model.with_suffix(".checkpoint")
     for _ in track(
         fit(network, batch, segmentation_loss, steps, checkpoint=checkpoint), total=steps

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from sonar_core.filters import resize
 from sonar_perception.geohazard.channels import intensity, scale
+from sonar_sim.backgrounds import random_coverage, under
 from sonar_sim.patch import Label
 from sonar_sim.receiver import random_display, random_picture
 from sonar_sim.scenes import Scene, log_uniform, random_scene
@@ -62,7 +62,7 @@ def _crop(example: Example, backgrounds: Sequence[np.ndarray], rng: np.random.Ge
     power, hazard, weight = (
         each[top : top + SIDE, left : left + SIDE].astype(np.float32) for each in example[:3]
     )
-    background = _background(backgrounds, hazard, rng) if example.bare else None
+    background = under(backgrounds, hazard, rng) if example.bare else None
     amplitude = random_display(random_picture(power, rng, background), rng)
     if rng.random() < 0.2:  # In a turn, pings slant across the frame.
         slant = rng.normal(0, 0.15)
@@ -71,7 +71,7 @@ def _crop(example: Example, backgrounds: Sequence[np.ndarray], rng: np.random.Ge
             cv2.warpAffine(each, shear, (SIDE, SIDE), borderMode=cv2.BORDER_REFLECT)
             for each in (amplitude, hazard, weight)
         )
-    valid = _coverage(rng)
+    valid = random_coverage(rng, SIDE)
     look_known = rng.random() < 0.6
     resolution_m = example.resolution_m * log_uniform(rng, 0.7, 1.4)
     seen = (intensity(amplitude, valid), np.float32(look_known), scale(resolution_m))
@@ -84,29 +84,3 @@ def _crop(example: Example, backgrounds: Sequence[np.ndarray], rng: np.random.Ge
     if not look_known and rng.random() < 0.3:  # In a mosaic, the sonar may look from any side.
         layers = layers.transpose(0, 2, 1)
     return layers[:3], layers[3:4], layers[4:]
-
-
-def _background(
-    backgrounds: Sequence[np.ndarray], hazard: np.ndarray, rng: np.random.Generator
-) -> np.ndarray:
-    image = backgrounds[rng.integers(len(backgrounds))]
-    rows, columns = (min(round(SIDE * log_uniform(rng, 0.8, 3)), each) for each in image.shape)
-    top, left = rng.integers(np.subtract(image.shape, (rows - 1, columns - 1)))
-    crop = resize(image[top : top + rows, left : left + columns], (SIDE, SIDE))
-    crop = crop / np.median(crop)
-    # A thing covers the seabed's texture, and keeps only its speckle.
-    return np.where(hazard > 0, crop / np.maximum(cv2.blur(crop, (7, 7)), 0.05), crop)
-
-
-def _coverage(rng: np.random.Generator) -> np.ndarray:
-    """Swaths have edges, gaps at nadir, and slanted ends."""
-    rows, columns = np.indices((SIDE, SIDE), np.float32)
-    valid = np.ones((SIDE, SIDE), bool)
-    for _ in range(rng.choice(3, p=[0.55, 0.3, 0.15])):
-        across = rows + rng.normal(0, 0.1) * columns
-        across = across.T if rng.random() < 0.5 else across
-        start = rng.uniform(-40, SIDE)
-        valid &= (across < start) | (across > start + log_uniform(rng, 5, 70))
-    if rng.random() < 0.15:  # A short range, or a small crop.
-        valid &= (rows < rng.uniform(60, SIDE)) & (columns < rng.uniform(80, SIDE))
-    return valid

@@ -12,20 +12,24 @@ from sonar_nav_tr.view import View
 
 _DEEPEST_SHADOW = 56
 _DETAIL_CELLS = 5.0
+_PATCHES = 0.3
+"""The weight of broad patches beside fine detail. They are strong, but there are few of them."""
 _CLIP = 2.0
 """In standard deviations. No single boulder or bright line may carry a match."""
 _RELIEF_CELLS = 16.0
 """Shorter waves across the track are mostly slope, and longer ones mostly reflectivity."""
 
 
-def features(view: View, scale: float = 1.0) -> np.ndarray:
+def features(view: View, scale: float = 1.0, relief: bool = True) -> np.ndarray:
     """(rows, columns) float32 of about unit variance, and exactly 0 without data.
 
-    `scale` is the view's cells to one of the route's: 0.5 for a halved view.
+    `scale` is the view's cells to one of the route's: 0.5 for a halved view. `relief` takes fine
+    detail for light and shade; without it, all is taken for reflectivity.
     """
     valid, across = view.grey > 0, view.rows_from_track()
     level = np.maximum(view.grey, _DEEPEST_SHADOW).astype(np.float32)
-    detail = (level - masked_blur(level, valid, _DETAIL_CELLS * scale)) * valid
+    near, far = (masked_blur(level, valid, each * _DETAIL_CELLS * scale) for each in (1, 4))
+    detail = (level - near + _PATCHES * (near - far)) * valid
     # The nadir and the surface echo keep their distance from the track, so they match everywhere.
     lane = across.round().astype(np.intp).ravel()
     lane -= lane.min()
@@ -34,11 +38,12 @@ def features(view: View, scale: float = 1.0) -> np.ndarray:
     # A loud or weak ping would match any other.
     detail -= masked_blur(detail, valid, 0.1, 8 * _DETAIL_CELLS * scale)
     detail *= valid
-    kernel = _unshading(_RELIEF_CELLS * scale)
-    down, up = (cv2.filter2D(detail, -1, each) for each in (kernel, kernel[::-1].copy()))
-    detail = np.where(across > 0, down, up) * valid
-    spread = 1.25 * np.abs(detail).sum() / max(np.count_nonzero(valid), 1)
-    return np.clip(detail / np.float32(max(spread, 0.5)), -_CLIP, _CLIP)
+    if relief:
+        kernel = _unshading(_RELIEF_CELLS * scale)
+        down, up = (cv2.filter2D(detail, -1, each) for each in (kernel, kernel[::-1].copy()))
+        detail = np.where(across > 0, down, up) * valid
+    spread = 1.25 * masked_blur(np.abs(detail), valid, 3 * _DETAIL_CELLS * scale)
+    return np.clip(detail / np.maximum(spread, np.float32(0.3)), -_CLIP, _CLIP)
 
 
 @cache

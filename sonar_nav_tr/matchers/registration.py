@@ -15,6 +15,8 @@ from sonar_nav_tr.matchers.taught_seabed import TaughtSeabed
 from sonar_nav_tr.view import View
 
 _BLOCKS = 10
+_SAME_TRACK = 0.1
+"""As a share of the swath."""
 _REACH_CELLS = (12, 72)
 _TURN = (math.radians(1.0), math.radians(6.0))
 
@@ -42,12 +44,31 @@ class Query:
         self.features = features(view)
 
     @cached_property
+    def reflectivity(self) -> np.ndarray:
+        return features(self.view, relief=False)
+
+    @cached_property
     def textured(self) -> bool:
         return is_textured(self.features)
 
 
 def register(query: Query, seabed: TaughtSeabed, node: int, pose: Pose, prior: np.ndarray) -> Match:
-    """Searches as far from the vehicle's `pose` as its covariance, `prior`, allows."""
+    """Searches as far from the vehicle's `pose` as its covariance, `prior`, allows.
+
+    Seabed between two tracks is seen from opposite sides. Whether its detail is relief or
+    reflectivity then matters, so both readings are tried.
+    """
+    _, cell_m, (rows, _) = query.view.grid
+    apart = abs((seabed.pose(node).inverse() @ pose).y) > _SAME_TRACK * rows * cell_m
+    matches = [
+        _register(query, seabed, node, pose, prior, relief) for relief in (True, False)[: 1 + apart]
+    ]
+    return max(matches, key=lambda match: match.fix.score if match.fix else 0)
+
+
+def _register(
+    query: Query, seabed: TaughtSeabed, node: int, pose: Pose, prior: np.ndarray, relief: bool
+) -> Match:
     origin, cell_m, (rows, columns) = query.view.grid
     origin = pose @ query.view.pose.inverse() @ origin
     turn = float(np.clip(3 * math.sqrt(prior[2, 2]), *_TURN))
@@ -56,7 +77,8 @@ def register(query: Query, seabed: TaughtSeabed, node: int, pose: Pose, prior: n
     size = (fft.next_fast_len(height + 2 * reach), fft.next_fast_len(columns + 2 * pad, True))
     corner = origin @ Pose(-pad * cell_m, reach * cell_m)
     window = Grid(corner, cell_m, ((_BLOCKS - 1) * height + size[0], size[1]))
-    taught, seen = seabed.draw(window, node), query.features
+    taught = seabed.draw(window, node, relief)
+    seen = query.features if relief else query.reflectivity
 
     under = np.s_[reach : reach + rows, pad : pad + columns]
     shared = (seen != 0) & (taught[under] != 0)

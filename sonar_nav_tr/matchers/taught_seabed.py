@@ -6,6 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from sonar_core.grid import Grid
+from sonar_core.pose import Pose
 from sonar_nav_tr.matchers.features import features
 from sonar_nav_tr.route import Route
 
@@ -15,9 +16,14 @@ _NEIGHBOURS = 12
 class TaughtSeabed:
     def __init__(self, route: Route) -> None:
         self._route = route
-        self._features = lru_cache(64)(lambda node: features(route.view(node)))
+        self._features = lru_cache(64)(
+            lambda node, relief: features(route.view(node), relief=relief)
+        )
 
-    def draw(self, grid: Grid, node: int) -> np.ndarray:
+    def pose(self, node: int) -> Pose:
+        return Pose(*self._route.poses[node])
+
+    def draw(self, grid: Grid, node: int, relief: bool) -> np.ndarray:
         """Features of the node and its neighbours along the route.
 
         Where the route crosses itself, drift has moved the other branch, so that is left out.
@@ -27,7 +33,7 @@ class TaughtSeabed:
         for index in sorted(range(first, last + 1), key=lambda each: -abs(each - node)):
             source = self._route.nodes[index].grid
             if _overlap(grid, source) and _overlap(source, grid):
-                drawn = grid.sample(self._features(index), source)
+                drawn = grid.sample(self._features(index, relief), source)
                 np.copyto(canvas, drawn, where=drawn != 0)
         return canvas
 

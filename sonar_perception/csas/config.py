@@ -7,6 +7,8 @@ from sonar_core.settings import Settings, setting
 
 @dataclass(frozen=True)
 class SaliencyConfig(Settings):
-    model: str = setting("", "A model from `train saliency`. Empty uses the shipped one.")
+    model: str = setting(
+        "", "A model from `train saliency`, or `classical`. Empty uses the shipped one."
+    )
     threshold: float = setting(0.5, "Saliency from which a cell is a target.", low=0.01, high=0.99)
     threads: int = setting(1, "Threads for the network.", low=1, high=256)

@@ -3,14 +3,12 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import expit
 
 from sonar_core.detection import Detection
-from sonar_core.filters import resize
 from sonar_core.frame import Frame
-from sonar_perception.csas import detectors
 from sonar_perception.csas.alignment import Alignment
-from sonar_perception.csas.config import SaliencyConfig
+from sonar_perception.csas.saliency import Saliency
 from sonar_perception.csas.targets import find_targets
 from sonar_perception.csas.texture import warped
 
@@ -22,17 +20,6 @@ class Result(NamedTuple):
     """(rows, columns) float32, 0 to 1."""
     mask: np.ndarray
     detections: list[Detection]
-
-
-class Saliency:
-    def __init__(self, config: SaliencyConfig | None = None) -> None:
-        self.config = config or SaliencyConfig()
-
-    def evidence(self, frame: Frame) -> np.ndarray:
-        """(rows, columns, 2): weighted log odds of a target, and the weight."""
-        coverage = frame.layers.get("coverage", np.ones((1, 1), np.float32))
-        weight = resize(coverage, frame.grid.shape) * frame.valid
-        return np.dstack([logit(detectors.fused(frame).clip(0.01, 0.99)) * weight, weight])
 
 
 class Scene:

@@ -20,7 +20,7 @@ def network_input(frame: Frame, channels: Sequence[str]) -> np.ndarray:
     return stacked
 
 
-def intensity(amplitude: np.ndarray, valid: np.ndarray) -> np.ndarray:
+def intensity(amplitude: np.ndarray, valid: np.ndarray, limit: float = 3) -> np.ndarray:
     """Log amplitude in units of its own spread: linear, gamma and dB pictures then look alike."""
     level = cv2.log(np.maximum(amplitude, np.float32(0.03)))
     step = 1 + level.size // 50_000
@@ -28,7 +28,7 @@ def intensity(amplitude: np.ndarray, valid: np.ndarray) -> np.ndarray:
     low, middle, high = np.percentile(sample, [16, 50, 84]).tolist() if len(sample) else (0, 0, 0)
     level -= middle
     level *= 1 / max(high - low, 0.03)
-    return np.clip(level, -3, 3, out=level)
+    return np.clip(level, -limit, limit, out=level)
 
 
 def scale(resolution_m: float) -> np.float32:

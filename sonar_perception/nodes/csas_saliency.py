@@ -17,7 +17,8 @@ from sonar_core.ros.run import run
 from sonar_perception.csas.alignment import Alignment
 from sonar_perception.csas.config import SaliencyConfig
 from sonar_perception.csas.report import pass_picture
-from sonar_perception.csas.scene import Saliency, Scene
+from sonar_perception.csas.saliency import Saliency
+from sonar_perception.csas.scene import Scene
 from sonar_perception.nodes.inspection_service import InspectionConfig, InspectionService
 from sonar_perception.nodes.recent import Recent
 

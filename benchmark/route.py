@@ -1,0 +1,180 @@
+"""Teach and repeat, beside SIFT, plain correlation and the paper's matcher."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from benchmark import closed_loop, places, real_route
+from benchmark.common import data, train_matcher
+from benchmark.route_peers import CELL_M, FRAME_PINGS, Correlation, Sift, prepared
+from sonar_core.config import FrameConfig
+from sonar_core.frame import Frame
+from sonar_core.ping import Odometry
+from sonar_core.pose import Pose
+from sonar_core.readers.image import read_image
+from sonar_core.readers.sidecar import read_sidecar
+from sonar_core.readers.waterfall import Waterfall
+from sonar_core.sidescan.builder import FrameBuilder
+from sonar_nav_tr.config import LocalizerConfig
+from sonar_nav_tr.localizer import Localizer, State
+from sonar_nav_tr.route import Route
+from sonar_sim.config import SeabedConfig
+from sonar_sim.seabed import Seabed
+from sonar_sim.survey import Survey
+
+SEEDS = range(20)
+"""Development used seeds from 100 on."""
+LINES = (170, 171, 173)
+
+
+def image(line: int) -> np.ndarray:
+    return read_image(data(f"gullmarsfjord/line{line}.png"))
+
+
+def frames(pixels: np.ndarray) -> list[Frame]:
+    """At the survey's scale, with the nadir in the middle."""
+    sidecar = replace(
+        read_sidecar(data("gullmarsfjord/line170.yaml")), nadir_column=pixels.shape[1] // 2
+    )
+    return list(Waterfall(Path(), pixels, sidecar, FrameConfig()).frames())
+
+
+@contextmanager
+def taught(leg: list[Frame]) -> Iterator[Route]:
+    with tempfile.TemporaryDirectory() as folder, Route.create(Path(folder) / "route") as route:
+        for frame in leg:
+            route.add(frame)
+        yield route
+
+
+def _track(route: Route, leg: list[Frame], matcher: str = "") -> list[real_route.Row]:
+    localizer = Localizer(route, LocalizerConfig(matcher=matcher))
+    return [(frame.ping, *localizer.update(frame)[:2]) for frame in leg]
+
+
+def _peer_track(peer: Correlation | Sift, line: np.ndarray) -> list[real_route.Row]:
+    track = []
+    for start in range(0, len(line) - FRAME_PINGS + 1, FRAME_PINGS // 2):
+        found = peer.place(line[start : start + FRAME_PINGS])
+        _, (column, row), back = found or (0, (0, 0), False)
+        pose = (row * CELL_M, ((line.shape[1] - 1) / 2 - column) * CELL_M, np.pi * back)
+        track.append((start + FRAME_PINGS // 2, "tracking" if found else "searching", pose))
+    return track
+
+
+def real_pairs(peers: bool = True) -> Iterator[dict]:
+    legs = {line: frames(image(line)) for line in LINES}
+    pictures = {line: prepared(image(line), 0.26, 0.4) for line in LINES}
+    errors: dict[str, list[np.ndarray]] = {}
+    for a in LINES:
+        with taught(legs[a]) as route:
+            matcher = peers and str(train_matcher(route))
+            for b in set(LINES) - {a}:
+                tracks = {"sonar_auv": _track(route, legs[b])}
+                if matcher:
+                    tracks["paper, then correlation"] = _track(route, legs[b], matcher)
+                    tracks["correlation"] = _peer_track(Correlation(pictures[a]), pictures[b])
+                    tracks["sift"] = _peer_track(Sift(pictures[a]), pictures[b])
+                for name, track in tracks.items():
+                    errors.setdefault(name, []).append(real_route.errors(a, b, track))
+    for name, parts in errors.items():
+        yield {
+            "case": "line pairs",
+            "data": "real",
+            "method": name,
+            **real_route.summary(np.concatenate(parts)),
+        }
+
+
+def real_impostors() -> Iterator[dict]:
+    rock = np.hstack(
+        [
+            read_image(data(f"mallorca_rock/images/transect{n}.png"))[:1900]
+            for n in ("0a", "1b", "2a", "3b")
+        ]
+    )
+    sites = [
+        rock,
+        read_image(data("scenes/aircraft_channel0.jpg"))[:, :1295],
+        read_image(data("scenes/sassed_13.png")),
+    ]
+    counts: dict[str, list[bool]] = {"mirrored": [], "another site": []}
+    for a, b, site in zip(LINES, (*LINES[1:], LINES[0]), sites, strict=True):
+        with taught(frames(image(a))) as route:
+            for name, pixels in (
+                ("mirrored", image(a)[:, ::-1]),
+                ("mirrored", image(b)[::-1]),
+                ("another site", site),
+            ):
+                counts[name] += [row[1] == State.TRACKING for row in _track(route, frames(pixels))]
+    for name, tracking in counts.items():
+        yield {"case": name, "data": "real", "frames": len(tracking), "tracking": sum(tracking)}
+
+
+def closed_loops(seeds: range = SEEDS) -> Iterator[dict]:
+    runs = [closed_loop.fly(seed) for seed in seeds]
+    yield {
+        "case": "closed loop",
+        "data": "simulated",
+        "runs": len(runs),
+        "home_within_1_m": sum(each.home_m <= 1 for each in runs),
+        "worst_home_m": round(max(each.home_m for each in runs), 2),
+        "dead_reckoning_median_m": round(
+            float(np.median([each.reckoned_home_m for each in runs])), 1
+        ),
+        "return_within_2_m": round(
+            float((np.concatenate([each.off_track_m for each in runs]) <= 2).mean()), 3
+        ),
+        "worst_run_within_2_m": round(
+            min(float((each.off_track_m <= 2).mean()) for each in runs), 3
+        ),
+        "inside_95_ellipse": round(
+            float((np.concatenate([each.mahalanobis for each in runs]) <= 5.991).mean()), 3
+        ),
+    }
+
+
+def kidnappings(seeds: range = SEEDS) -> Iterator[dict]:
+    """The vehicle is moved 100 m along the route, in the middle of a frame."""
+    stale, found_m = [], []
+    for seed in seeds:
+        rng, seabed = np.random.default_rng([seed, 12]), Seabed(SeabedConfig(seed=seed))
+        vehicle, builder = closed_loop.drifting_vehicle(rng), FrameBuilder(FrameConfig())
+        out = Survey(seabed, closed_loop.SONAR, vehicle, seed).fly(np.array([(0, 0), (400, 0)]))
+        with taught(list(FrameBuilder(FrameConfig()).frames(out))) as route:
+            survey, localizer = (
+                Survey(seabed, closed_loop.SONAR, vehicle, seed + 1),
+                Localizer(route),
+            )
+            at_m, moved, wrong, right = rng.uniform(90, 130), False, 0, []
+            for reading in survey.fly(np.array([(0, 0), (290, 0)])):
+                if isinstance(reading, Odometry) and reading.x > at_m and not moved:
+                    survey.render()
+                    survey.vehicle.pose, moved = Pose(100) @ survey.vehicle.pose, True
+                for frame in builder.add(reading):
+                    estimate = localizer.update(frame)
+                    if frame.pose.x > at_m and estimate.state == State.TRACKING:
+                        is_new = abs(estimate.pose.x - frame.pose.x - 100) < 10
+                        wrong += not is_new
+                        right += [frame.track.x[-1] - at_m] * is_new
+        stale.append(wrong)
+        found_m.append(min(right, default=np.inf))
+    yield {
+        "case": "moved 100 m",
+        "data": "simulated",
+        "runs": len(stale),
+        "most_stale_frames": max(stale),
+        "worst_travel_to_new_fix_m": round(max(found_m)),
+    }
+
+
+def run() -> Iterator[dict]:
+    yield from real_pairs()
+    yield from real_impostors()
+    yield from closed_loops()
+    yield from kidnappings()
+    yield from places.top_one(seed=0)

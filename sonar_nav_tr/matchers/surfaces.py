@@ -1,0 +1,96 @@
+"""Correlation of a view with one piece of a route at every shift, at half resolution."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from scipy import fft
+
+from sonar_core.grid import Grid
+from sonar_core.pose import Pose
+from sonar_nav_tr.matchers.features import features
+from sonar_nav_tr.view import View
+
+READINGS = (True, False)
+"""Detail read as relief, and as reflectivity."""
+
+
+class Trial(NamedTuple):
+    heading: int
+    """The vehicle's course on the piece's grid, in steps."""
+    reading: int
+
+
+class Piece(NamedTuple):
+    """A nearly straight run of nodes, on a grid whose columns follow it."""
+
+    nodes: range
+    grid: Grid
+    features: np.ndarray
+    """(readings, rows, columns) int8, since a long route has tens of millions of cells."""
+
+    @property
+    def torus(self) -> tuple[int, int]:
+        """The size of its FFT. Tracks up to half a swath apart do not wrap round."""
+        rows, columns = self.grid.shape
+        return fft.next_fast_len(-(-rows // 32) * 48), fft.next_fast_len(
+            -(-columns // 64) * 64, True
+        )
+
+
+class Rotations:
+    """A view's spectrum at any of `steps` courses, with the vehicle at cell (0, 0)."""
+
+    def __init__(self, view: View) -> None:
+        self.view = view.halved()
+        self._features = [features(self.view, 0.5, relief) for relief in READINGS]
+        # One step moves the ends of the swath by under two cells.
+        self.steps = 2 * max(round(0.9 * self.view.grid.shape[0]), 18)
+        self._spectra: dict[tuple[Trial, tuple[int, int]], np.ndarray] = {}
+
+    def spectrum(self, trial: Trial, torus: tuple[int, int]) -> np.ndarray:
+        if (trial, torus) not in self._spectra:
+            if len(self._spectra) > 100:
+                self._spectra.clear()
+            view, cell_m = self.view, self.view.grid.resolution_m
+            axes = view.pose._replace(yaw=view.course - trial.heading * math.tau / self.steps)
+            grid = Grid.around(view.grid.corners(), axes @ Pose(cell_m / 2, cell_m / 2), cell_m)
+            column, row = grid.to_cells(view.pose[:2]).round().astype(int)
+            rows = (np.arange(grid.shape[0]) - row) % torus[0]
+            columns = (np.arange(grid.shape[1]) - column) % torus[1]
+            folded = np.bincount(
+                (rows[:, None] * torus[1] + columns).ravel(),
+                grid.sample(self._features[trial.reading], view.grid).ravel(),
+                math.prod(torus),
+            )
+            self._spectra[trial, torus] = cv2.dft(folded.astype(np.float32).reshape(torus))
+        return self._spectra[trial, torus]
+
+
+class Surface:
+    """The correlation of a view with a piece at every shift, for one heading."""
+
+    def __init__(self, piece: Piece, heading: int, correlation: np.ndarray) -> None:
+        self.piece, self.heading, self._correlation = piece, heading, correlation
+        # Each row is one distance between the tracks, with its own overlap and so its own chance.
+        # Many rows are pooled, or the peak itself would raise it.
+        self._mean = correlation.mean(axis=1)
+        power = np.einsum("ij,ij->i", correlation, correlation)[:, None] / correlation.shape[1]
+        chance = np.sqrt(np.maximum(cv2.blur(power, (1, 41)), power / 3))[:, 0]
+        self._chance = np.maximum(chance, 0.25 * chance.max() + 1e-6)
+        self.best = float(((correlation.max(axis=1) - self._mean) / self._chance).max())
+
+    def scores(self) -> np.ndarray:
+        return (self._correlation - self._mean[:, None]) / self._chance[:, None]
+
+
+def surfaces(piece: Piece, query: Rotations, trials: list[Trial]) -> Iterator[Surface]:
+    padded = np.zeros(piece.torus, np.float32)
+    for reading in sorted({trial.reading for trial in trials}):
+        padded[: piece.grid.shape[0], : piece.grid.shape[1]] = piece.features[reading]
+        spectrum = cv2.dft(padded)
+        for trial in (each for each in trials if each.reading == reading):
+            product = cv2.mulSpectrums(spectrum, query.spectrum(trial, piece.torus), 0, conjB=True)
+            yield Surface(piece, trial.heading, cv2.idft(product, flags=cv2.DFT_REAL_OUTPUT))

@@ -1,0 +1,141 @@
+"""Sledge et al.'s multi-branch convolutional encoder-decoder, with its width as a setting."""
+
+from itertools import chain
+
+import torch
+from torch import nn
+from torch.nn import functional
+
+from sonar_train.networks.vgg import imagenet_convolutions
+
+OUTPUTS = ("saliency", "trust", "supervised", "unsupervised", "merged")
+"""The network's channels: all are logits."""
+_VGG13_IN_VGG16 = (0, 1, 2, 3, 4, 5, 7, 8, 10, 11)
+
+
+def _layer(inputs: int, outputs: int, dilation: int = 1, size: int = 3) -> nn.Sequential:
+    layer = nn.Conv2d(inputs, outputs, size, 1, dilation * (size // 2), dilation, bias=False)
+    return nn.Sequential(layer, nn.BatchNorm2d(outputs), nn.LeakyReLU(0.1, inplace=True))
+
+
+def _unpool(x: torch.Tensor) -> torch.Tensor:
+    return functional.interpolate(x, scale_factor=2.0)
+
+
+class Encoder(nn.Module):
+    """VGG13 with average pooling. Its last two strides are dilations, so it ends at an eighth."""
+
+    def __init__(self, channels: int, width: int) -> None:
+        super().__init__()
+        self.widths = [width * each for each in (1, 2, 4, 8, 8)]
+        ins, dilations = [channels, *self.widths], (1, 1, 1, 1, 2)
+        self.blocks = nn.ModuleList(
+            nn.Sequential(_layer(a, b, d), _layer(b, b, d))
+            for a, b, d in zip(ins, self.widths, dilations, strict=False)
+        )
+        self.sides = nn.ModuleList(
+            nn.Sequential(
+                _layer(each, 2 * width),
+                _layer(2 * width, 2 * width, size=1),
+                nn.Conv2d(2 * width, 1, 1),
+            )
+            for each in self.widths[:4]
+        )
+
+    def forward(self, x: torch.Tensor) -> tuple[torch.Tensor, list[torch.Tensor]]:
+        """The bottleneck, with a saliency guess from each scale, and the first three blocks."""
+        skips, guesses = [], []
+        for depth, block in enumerate(self.blocks):
+            x = block(x)
+            if depth < 3:
+                skips.append(x)
+                x = functional.avg_pool2d(x, 2)
+            if depth < 4:
+                guesses.append(
+                    self.sides[depth](functional.avg_pool2d(x, 4 >> depth) if depth < 2 else x)
+                )
+        return torch.cat([x, *guesses], 1), skips
+
+    def start_from(self, vgg: str) -> None:
+        """VGG13's layers are VGG16's without three. A slim encoder takes the strongest filters."""
+        source, kept = imagenet_convolutions(vgg), None
+        for layer, index in zip(chain(*self.blocks), _VGG13_IN_VGG16, strict=True):
+            weight, own = source[index].weight.data, layer[0].weight.data
+            # The first layer's colour filters become one grey filter, for the intensity channel.
+            weight = weight.sum(1, keepdim=True) if kept is None else weight[:, kept]
+            kept = weight.flatten(1).norm(dim=1).argsort(descending=True)[: len(own)].sort().values
+            own[:, : weight.shape[1]] = weight[kept] * own.std() / weight[kept].std()
+
+
+class Decoder(nn.Module):
+    """With stride 1, a transposed convolution is a convolution, so these are plain ones."""
+
+    def __init__(self, widths: list[int], skips: bool) -> None:
+        super().__init__()
+        self._skips = skips
+        wide = widths[2]
+        self.context = nn.Sequential(_layer(widths[4] + 4, wide, 4), _layer(wide, wide, 8))
+        self.direct = _layer(widths[4] + 4, wide, size=1)
+        self.narrow = nn.ModuleList(
+            _layer(a, b) for a, b in ((wide, wide), (wide, widths[1]), (widths[1], widths[0]))
+        )
+        self.head = nn.Conv2d(widths[0], 1, 1)
+
+    def forward(
+        self, x: torch.Tensor, skips: list[torch.Tensor]
+    ) -> tuple[torch.Tensor, torch.Tensor]:
+        x = self.direct(x) + self.context(x)
+        for narrow, skip in zip(self.narrow, reversed(skips), strict=True):
+            x = _unpool(narrow(x)) + skip if self._skips else _unpool(narrow(x))
+        return x, self.head(x)
+
+
+class Parser(nn.Module):
+    """Deep parsing: one mean-field step of a random field, done by convolutions in a single pass.
+
+    Neighbours vote on a cell's label with a weight that falls as their features differ from its.
+    """
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.edges = nn.Conv2d(width, 1, 1)
+        self.compatibility = nn.Conv2d(4, 1, 3, padding=1)
+        self.register_buffer("box", torch.full((3, 1, 7, 7), 1 / 49))
+        nn.init.zeros_(self.compatibility.weight)
+
+    def forward(self, logits: torch.Tensor, features: torch.Tensor) -> torch.Tensor:
+        belief, side = torch.sigmoid(logits), torch.sigmoid(self.edges(features))
+        # Two cells are alike as far as they lie on the same side of a learned edge map.
+        sums = functional.conv2d(
+            torch.cat([belief * side, side, belief], 1), self.box, None, 1, 3, 1, 3
+        )
+        agreeing, share, mean = sums.split(1, 1)
+        vote = (side * agreeing + (1 - side) * (mean - agreeing)) / (
+            side * share + (1 - side) * (1 - share) + 0.01
+        )
+        return logits + 4 * self.compatibility(torch.cat([vote, mean, belief, side], 1) - 0.5)
+
+
+class MbCedn(nn.Module):
+    """Width 64 is the paper's."""
+
+    stride = 8
+
+    def __init__(self, channels: int, width: int) -> None:
+        super().__init__()
+        self.encoder = Encoder(channels, width)
+        self.supervised = Decoder(self.encoder.widths, skips=False)
+        self.unsupervised = Decoder(self.encoder.widths, skips=True)
+        self.merge = nn.Sequential(_layer(2 * width, width), nn.Conv2d(width, 3, 1))
+        self.parser = Parser(width)
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        """(batch, OUTPUTS, rows, columns). Trust is the weight that this pass has among several."""
+        bottleneck, skips = self.encoder(x)
+        top_down, supervised = self.supervised(bottleneck, skips)
+        bottom_up, unsupervised = self.unsupervised(bottleneck, skips)
+        gate, detail, trust = self.merge(torch.cat([top_down, bottom_up], 1)).split(1, 1)
+        merged = supervised + torch.sigmoid(gate - 2) * (unsupervised - supervised) + detail
+        return torch.cat(
+            [self.parser(merged, bottom_up), trust, supervised, unsupervised, merged], 1
+        )

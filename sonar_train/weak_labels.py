@@ -1,0 +1,69 @@
+"""Supervision by fusion: what the unsupervised branch learns from, in place of masks."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from sonar_core.filters import resize
+from sonar_train.glad import glad
+
+_SIDE, _SUPERPIXEL = 96, 5
+_AGREES = 0.5
+
+
+class Opinions(NamedTuple):
+    superpixels: np.ndarray
+    """(rows, columns) int16, at most _SIDE a side."""
+    votes: np.ndarray
+    """(superpixels, detectors): each detector's mean saliency."""
+
+    @classmethod
+    def of(cls, intensity: np.ndarray, maps: Sequence[np.ndarray]) -> "Opinions":
+        rows, columns = (
+            max(16, round(side * _SIDE / max(intensity.shape))) for side in intensity.shape
+        )
+        small = resize(intensity.astype(np.float32), (rows, columns))
+        slic = cv2.ximgproc.createSuperpixelSLIC(40 * small, cv2.ximgproc.SLIC, _SUPERPIXEL, 25.0)
+        slic.iterate(3)
+        blank = cls(slic.getLabels().astype(np.int16), np.empty(0))
+        return blank._replace(votes=np.transpose([blank.means(each) for each in maps]))
+
+    def means(self, saliency: np.ndarray) -> np.ndarray:
+        labels = self.superpixels.ravel()
+        small = resize(saliency.astype(np.float32), self.superpixels.shape)
+        return np.bincount(labels, small.ravel()) / np.maximum(np.bincount(labels), 1)
+
+
+def fuse(opinions: Sequence[Opinions]) -> tuple[list[np.ndarray], np.ndarray]:
+    """Each image's (2, rows, columns) target and confidence, and each detector's reliability.
+
+    The paper's two cross-entropies, on the local and the global fusion, are one on their mean.
+    """
+    agreement = np.array([_agreement(each.votes) for each in opinions])
+    overall = glad((agreement > _AGREES).astype(float))
+    # A detector that agrees with the others where they are trusted is reliable.
+    reliability = _shares(overall.ability * agreement.mean(axis=0))
+    image_confidence = overall.ease * (0.25 + overall.truth)
+    planes = []
+    for each, confidence in zip(opinions, image_confidence / image_confidence.max(), strict=True):
+        local = glad(each.votes)
+        target = each.votes @ (_shares(local.ability) + reliability) / 2
+        planes.append(
+            np.array([target, confidence * local.ease / local.ease.max()], np.float32)[
+                :, each.superpixels
+            ]
+        )
+    return planes, reliability
+
+
+def _agreement(votes: np.ndarray) -> np.ndarray:
+    """1 less the normalised L1 distance of each map from the mean map."""
+    mean = votes.mean(axis=1, keepdims=True)
+    return 1 - np.abs(votes - mean).sum(axis=0) / ((votes + mean).sum(axis=0) + 0.02 * len(votes))
+
+
+def _shares(ability: np.ndarray) -> np.ndarray:
+    positive = np.maximum(ability, 1e-3)
+    return positive / positive.sum()

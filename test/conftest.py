@@ -1,0 +1,26 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+from support import HAS_ROS, NO_ROS
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+os.environ |= {
+    "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST",
+    "ROS_STATIC_PEERS": "",
+    "ROS_DOMAIN_ID": str(20 + os.getpid() % 80),
+}
+
+
+@pytest.fixture
+def graph():
+    """A node of the test's own, and the node processes that it starts."""
+    if not HAS_ROS:
+        pytest.skip(NO_ROS)
+    from ros_support import Graph
+
+    with Graph() as made:
+        yield made

@@ -1,0 +1,61 @@
+"""Talks to real node processes over DDS."""
+
+import os
+import time
+
+import rclpy
+from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.executors import SingleThreadedExecutor
+
+from sonar_cli.processes import Nodes
+
+
+class Graph(Nodes):
+    def __init__(self):
+        super().__init__(int(os.environ["ROS_DOMAIN_ID"]))
+        self._context = rclpy.Context()
+        rclpy.init(context=self._context, signal_handler_options=rclpy.SignalHandlerOptions.NO)
+        self.node = rclpy.create_node("test", context=self._context)
+        self._executor = SingleThreadedExecutor(context=self._context)
+        self._executor.add_node(self.node)
+        self._diagnostics = self.listen(DiagnosticArray, "/diagnostics")
+
+    def __exit__(self, *error):
+        super().__exit__(*error)
+        self.node.destroy_node()
+        self._context.shutdown()
+
+    def listen(self, kind, topic, qos=1000):
+        heard = []
+        self.node.create_subscription(kind, topic, heard.append, qos)
+        return heard
+
+    def talk(self, kind, topic, qos=1000):
+        publisher = self.node.create_publisher(kind, topic, qos)
+        self.until(publisher.get_subscription_count)
+        return publisher
+
+    def until(self, condition, limit_s=60):
+        deadline = time.monotonic() + limit_s
+        while not (result := condition()):
+            assert time.monotonic() < deadline, "timed out"
+            self._executor.spin_once(0.02)
+        return result
+
+    def spin(self, duration_s):
+        end = time.monotonic() + duration_s
+        self.until(lambda: time.monotonic() > end, duration_s + 30)
+
+    def call(self, kind, name, **fields):
+        client = self.node.create_client(kind, name)
+        self.until(client.service_is_ready)
+        future = client.call_async(kind.Request(**fields))
+        self.until(future.done)
+        return future.result()
+
+    def status(self, name):
+        """The node's latest diagnostics, once it has sent any."""
+        found = self.until(
+            lambda: [s for m in self._diagnostics for s in m.status if s.name == f"/{name}"]
+        )
+        return {"message": found[-1].message} | {each.key: each.value for each in found[-1].values}
