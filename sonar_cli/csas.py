@@ -10,13 +10,13 @@ from sonar_cli import options
 from sonar_cli.outputs import protect
 from sonar_cli.progress import progress
 from sonar_core.config import FrameConfig
-from sonar_perception.csas.config import SaliencyConfig
+from sonar_perception.csas.config import AlignmentConfig, SaliencyConfig
 
 
 @click.command("csas")
 @click.argument("paths", metavar="PASS...", type=options.PATH, nargs=-1, required=True)
 @options.out("The folder for saliency, mask, detections, flows and report.html.")
-@options.settings(SaliencyConfig)
+@options.settings(SaliencyConfig, AlignmentConfig)
 @options.settings(FrameConfig, only=("resolution", "decibels"))
 def command(paths: tuple[Path, ...], out: Path, **values: Any) -> None:
     """Align circular-SAS passes of one scene, and segment its targets."""
@@ -28,20 +28,20 @@ def command(paths: tuple[Path, ...], out: Path, **values: Any) -> None:
     from sonar_core.writers import detections
     from sonar_core.writers.files import atomic, write_png
     from sonar_perception.csas import report
-    from sonar_perception.csas.alignment import align
+    from sonar_perception.csas.alignment import Aligner
     from sonar_perception.csas.saliency import Saliency
     from sonar_perception.csas.scene import Scene
 
     protect(paths, [out / "saliency.png", out / "mask.png"])
     first, *others = [open_source(path, FrameConfig.pick(values)) for path in paths]
-    saliency = Saliency(SaliencyConfig.pick(values))
+    saliency, aligner = Saliency(SaliencyConfig.pick(values)), Aligner(AlignmentConfig.pick(values))
     with progress("Passes") as show:
         scene = Scene(saliency, first.whole())
         passes = [report.pass_figure(first.path.name, scene.reference, None)]
         for number, source in enumerate(others, 1):
             show(number / len(paths))
             frame = source.whole()
-            alignment = align(scene.reference, frame)
+            alignment = aligner.align(scene.reference, frame)
             scene.add(saliency.evidence(frame), alignment)
             if not alignment.accepted:
                 logging.warning("%s: does not align with the first pass; left out", source.path)

@@ -32,10 +32,13 @@ def command(out: Path, seed: int) -> None:
 
     if not all(importlib.util.find_spec(name) for name in ("rclpy", "sonar_auv")):
         raise InputError("the demo needs ROS 2 and the built package: run `make demo`")
+    own: dict[str, dict] = {
+        "simulator": {"seed": seed},
+        "demo_mission": {"out": str(out.resolve())},
+    }
     # A domain of its own, on loopback: the simulator must never talk to a real vehicle.
     with Nodes(domain=20 + os.getpid() % 80) as nodes:
         for module in NODES:
-            own = {"simulator": {"seed": seed}, "demo_mission": {"out": str(out.resolve())}}
             nodes.start(module, use_sim_time=True, **own.get(module.rpartition(".")[2], {}))
         module, status = nodes.wait_for_first(_LIMIT_S)
     if module != NODES[-1] or status:

@@ -58,6 +58,21 @@ def saliency(data: Path, out: Path, **values: Any) -> None:
     _segmenter(data, out, values, lambda _: task)
 
 
+@_trainer("DATA")
+def flow(data: Path, out: Path, **values: Any) -> None:
+    """Alignment of passes, from any images or sub-aperture stacks under DATA."""
+    _require_torch()
+    from sonar_core.readers import inputs_in, open_source
+    from sonar_train.flow import pictures, train
+
+    paths = inputs_in(data / "images" if (data / "images").is_dir() else data)
+    if not paths:
+        raise InputError(f"{data}: is not a folder with images in it")
+    run, any_scale = _run(out, values, paths), FrameConfig(resolution=0.1)
+    images = [each for path in paths for each in pictures(open_source(path, any_scale).whole())]
+    _finish(out, run, train(images, run, out))
+
+
 @_trainer("ROUTE")
 def matcher(data: Path, out: Path, **values: Any) -> None:
     """The paper's place matcher, for one route."""

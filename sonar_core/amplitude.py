@@ -3,6 +3,8 @@
 import cv2
 import numpy as np
 
+_WHITE, _GAMMA = 3.2, 0.7
+
 
 def to_amplitude(values: np.ndarray, decibels: bool = False) -> np.ndarray:
     """float32. Signed samples are a waveform; mostly negative floats can only be in dB."""
@@ -11,7 +13,7 @@ def to_amplitude(values: np.ndarray, decibels: bool = False) -> np.ndarray:
     amplitude = values.astype(np.float32)
     if values.dtype.kind == "f":
         amplitude[np.isinf(amplitude)] = np.nan
-        decibels |= np.count_nonzero(amplitude < 0) > 3 * np.count_nonzero(amplitude > 0)
+        decibels |= bool(np.count_nonzero(amplitude < 0) > 3 * np.count_nonzero(amplitude > 0))
     return 10 ** (np.minimum(amplitude, 500) / 20) if decibels else np.abs(amplitude)
 
 
@@ -25,5 +27,11 @@ def level(amplitude: np.ndarray, valid: np.ndarray) -> np.ndarray:
 
 def to_grey(amplitude: np.ndarray, valid: np.ndarray) -> np.ndarray:
     """uint8 for the eye. 0 is kept for no data."""
-    grey = cv2.convertScaleAbs(cv2.pow(amplitude * np.float32(1 / 3.2), 0.7), alpha=254, beta=1)
+    grey = cv2.convertScaleAbs(
+        cv2.pow(amplitude * np.float32(1 / _WHITE), _GAMMA), alpha=254, beta=1
+    )
     return grey * valid
+
+
+def from_grey(grey: np.ndarray) -> np.ndarray:
+    return _WHITE * cv2.pow(np.maximum(grey.astype(np.float32) - 1, 0) / 254, 1 / _GAMMA)

@@ -61,7 +61,7 @@ class Region(NamedTuple):
             # The contour runs through cell centres, half a cell inside the edge.
             length_m=(max(first, second) + 1) * grid.resolution_m,
             width_m=(min(first, second) + 1) * grid.resolution_m,
-            score=float(scores[self.window][self.mask].mean()),
+            score=float(np.percentile(scores[self.window][self.mask].astype(float), 90)),
             outline=grid.to_world(contour[:, 0]),
         )
 

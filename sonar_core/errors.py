@@ -12,8 +12,9 @@ class InputError(Exception):
 @contextmanager
 def reading(path: Path, *failures: type[Exception]) -> Iterator[None]:
     """Report a library's `failures`, and the system's, as one line that names the file."""
+    caught: tuple[type[Exception], ...] = (InputError, OSError, *failures)
     try:
         yield
-    except (InputError, OSError, *failures) as error:
+    except caught as error:
         cause = getattr(error, "strerror", None) or " ".join(str(error).split())
         raise InputError(f"{path}: {cause.removeprefix(f'{path}: ')}") from error

@@ -67,8 +67,7 @@ class Frame:
             return self
         amplitude, valid = masked_resize(self.amplitude, self.valid, (rows, columns))
         core = valid & (resize(self.core.astype(np.float32), (rows, columns)) > 0.5)
-        x, y = self.grid.corners().mean(axis=0).tolist()
-        grid = Grid.centred(Pose(x, y, self.grid.origin.yaw), resolution_m, (rows, columns))
+        grid = Grid.centred(self.grid.centre, resolution_m, (rows, columns))
         return Frame(grid, amplitude, valid, core, self.track, self.layers)
 
     def nadir(self) -> tuple[np.ndarray, np.ndarray] | None:

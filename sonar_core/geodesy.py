@@ -50,7 +50,7 @@ def relative_pose(source: str | None, target: str | None, near: Pose) -> Pose:
     if not source or not target or source == target:
         return Pose()
     here, east = reproject([near[:2], (near.x + 1, near.y)], source, target)
-    return Pose(*here.tolist(), float(np.arctan2(*(east - here)[::-1]))) @ Pose(-near.x, -near.y)
+    return Pose(here[0], here[1], float(np.arctan2(*(east - here)[::-1]))) @ Pose(-near.x, -near.y)
 
 
 def north_yaw(crs: str, x: float, y: float) -> float:

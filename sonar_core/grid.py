@@ -50,6 +50,12 @@ class Grid(NamedTuple):
     def to_cells(self, points: ArrayLike) -> np.ndarray:
         return transform(np.linalg.inv(self.matrix()), points)
 
+    @property
+    def centre(self) -> Pose:
+        return self.origin @ Pose(
+            self.shape[1] * self.resolution_m / 2, -self.shape[0] * self.resolution_m / 2
+        )
+
     def corners(self) -> np.ndarray:
         """(4, 2) in metres."""
         height, width = np.multiply(self.shape, self.resolution_m)

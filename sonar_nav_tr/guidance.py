@@ -29,6 +29,7 @@ class Guidance:
         self.pose = Pose(*[math.nan] * 3)
         self.covariance = np.full((3, 3), np.nan)
         self._odometry: Odometry | None = None
+        self._route: Route | None = None
         self._crab = Crab()
         self.stop()
 
@@ -38,7 +39,7 @@ class Guidance:
         self._route, self._home = route, home
 
     def stop(self) -> None:
-        self._route: Route | None = None
+        self._route = None
         self.handover = ""
         """Why the vehicle's supervisor should take over. It stays until the next order."""
         self._unplaced_m = 0.0

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from enum import StrEnum
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -50,7 +51,6 @@ class Estimate(NamedTuple):
 class Localizer:
     def __init__(self, route: Route, config: LocalizerConfig | None = None) -> None:
         self.route, self.config = route, config or LocalizerConfig()
-        self.index = Index(route)
         self._seabed, self._along_m = TaughtSeabed(route), route.along_m
         self._places = None
         if self.config.matcher:
@@ -58,6 +58,11 @@ class Localizer:
 
             self._places = PlaceMatcher(Path(self.config.matcher), route)
         self.reset()
+
+    @cached_property
+    def index(self) -> Index:
+        """Built on first use, so that an order to go home is obeyed at once."""
+        return Index(self.route)
 
     def reset(self) -> None:
         self.leader: Hypothesis | None = None
@@ -99,7 +104,7 @@ class Localizer:
 
         The frames are searched for together, and then each must fit the place by itself.
         """
-        urgent = queries[-1].features.any() and self.state in (State.SEARCHING, State.LOST)
+        urgent = bool(queries[-1].features.any()) and self.state in (State.SEARCHING, State.LOST)
         effort = self._failed_searches * urgent
         self._failed_searches += urgent
         view = View.joined([query.view for query in queries])
@@ -157,9 +162,10 @@ class Localizer:
         if not kept or not kept[0].fixes & 1 or kept[0].fixes.bit_count() < 2:
             return
         best, rivals = kept[0], kept[1:]
-        expected = self.leader is not None and self._agree(self.leader, best)
-        if expected:  # Odometry has picked this one of the places that look alike.
-            rivals = []
+        leader, expected = self.leader, False
+        if leader and (expected := self._agree(leader, best)):
+            # Odometry rules out the places that look alike but lie elsewhere.
+            rivals = [each for each in rivals if self._agree(leader, each)]
         lead = best.evidence - max((1.5 * each.evidence for each in rivals), default=0)
         if lead >= CONFIRMED and (expected or best.fixes & 0b10):
             self.leader, self._others = best, []

@@ -45,7 +45,7 @@ def plan(route: Route, start: Pose, node: int, home: bool, config: GuidanceConfi
     path, done = _join(start, ahead, config.min_turn_radius)
     while (corner := _next_corner(path, done, config.min_turn_radius)) is not None:
         leave = max(done, corner - math.ceil(config.min_turn_radius / SPACING_M))
-        pose = Pose(*path[leave, :2], _courses(path[: leave + 1, :2])[-1])
+        pose = Pose(path[leave, 0], path[leave, 1], _courses(path[: leave + 1, :2])[-1])
         rest, joined = _join(pose, path[min(corner + 1, len(path) - 2) :], config.min_turn_radius)
         path, done = np.r_[path[:leave], rest], leave + joined
     return Waypoints(*path.T)
@@ -100,5 +100,5 @@ def _next_corner(path: np.ndarray, done: int, radius_m: float) -> int | None:
 
 
 def _courses(points: np.ndarray) -> np.ndarray:
-    east, north = np.gradient(points, axis=0, edge_order=min(2, len(points) - 1)).T
+    east, north = np.gradient(points, axis=0, edge_order=2 if len(points) > 2 else 1).T
     return np.arctan2(north, east)

@@ -32,7 +32,7 @@ def under(
 ) -> np.ndarray:
     """Amplitude for a square scene, given the mask of what lies on it."""
     side = len(things)
-    image = backgrounds[rng.integers(len(backgrounds))]
+    image = backgrounds[int(rng.integers(len(backgrounds)))]
     rows, columns = (min(round(side * log_uniform(rng, 0.8, 3)), each) for each in image.shape)
     top, left = rng.integers(np.subtract(image.shape, (rows - 1, columns - 1)))
     crop = resize(image[top : top + rows, left : left + columns], (side, side))

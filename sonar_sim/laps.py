@@ -33,4 +33,8 @@ class Laps:
         if radii.mean() > _MAX_RADIUS_M or radii.std() > _ROUNDNESS * radii.mean():
             return None
         self._poses, self._turned = [], [0.0]
-        return Pose(*centre[:2], true.yaw - reckoned.yaw), Pose(*centre[3:]), float(radii.mean())
+        return (
+            Pose(centre[0], centre[1], true.yaw - reckoned.yaw),
+            Pose(*centre[3:]),
+            float(radii.mean()),
+        )

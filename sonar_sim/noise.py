@@ -26,7 +26,7 @@ class Area:
     def fractal(self, name: str, scale_m: float, octaves: int, falloff: float = 0.5) -> np.ndarray:
         weights = [falloff**octave for octave in range(octaves)]
         total = sum(w * self.noise(f"{name}{i}", scale_m / 2.3**i) for i, w in enumerate(weights))
-        return total / np.float32(np.linalg.norm(weights))
+        return np.divide(total, np.float32(np.linalg.norm(weights)))
 
     def patches(self, name: str, scale_m: float, share: float, edge: float) -> np.ndarray:
         """0 to 1: ragged patches over `share` of the world, with edges as soft as `edge`."""

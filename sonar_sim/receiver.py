@@ -19,7 +19,7 @@ def random_picture(
     rows, columns = power.shape
     # Cells to a ping, and to a range sample: either may be coarser than the grid.
     # On the outside of a turn, pings lie many cells apart.
-    along = rng.choice([1, log_uniform(rng, 1, 3), log_uniform(rng, 3, 9)], p=[0.45, 0.38, 0.17])
+    along = rng.choice([1, log_uniform(rng, 1, 3), log_uniform(rng, 3, 9)], p=[0.55, 0.33, 0.12])
     across = log_uniform(rng, 1, 2.5) if rng.random() < 0.15 else 1.0
     shape = (round(rows / across), round(columns / along)) if background is None else power.shape
     power = blur(resize(power, shape), rng.uniform(0.3, 0.9), rng.uniform(0.3, 0.7))

@@ -42,8 +42,8 @@ def random_scene(seed: int, side: int = 256, resolution_m: float = 0, bare: bool
     near_m = altitude_m * log_uniform(rng, 0.5, 6)
     grid = Grid(Pose(0, -near_m), cell_m, (side, side))
     targets = [
-        objects.random_target(*grid.to_world(rng.uniform(0, side, 2)), seed)
-        for _ in range(rng.random() < 0.08)
+        objects.random_target(x, y, seed)
+        for x, y in grid.to_world(rng.uniform(0, side, (int(rng.random() < 0.08), 2)))
     ]
     return render(Seabed(config, targets), grid, altitude_m, rng.uniform(1, 2))
 
@@ -103,7 +103,7 @@ def render(seabed: Seabed, grid: Grid, altitude_m: float, lambert: float = 1.5) 
 def _random_seabed(rng: np.random.Generator, seed: int, cell_m: float, bare: bool) -> SeabedConfig:
     """Sizes follow the cell, so that every scene has something that it can resolve."""
     per_scene = 1e4 / (256 * cell_m) ** 2
-    size_m = float(np.clip(cell_m * log_uniform(rng, 4, 16), 0.2, 2.0))
+    size_m = float(np.clip(cell_m * log_uniform(rng, 4, 20), 0.2, 2.0))
     rough = 0.0 if bare else log_uniform(rng, 0.3, 2.2)
     return SeabedConfig(
         seed=seed,
@@ -116,7 +116,7 @@ def _random_seabed(rng: np.random.Generator, seed: int, cell_m: float, bare: boo
         rock_scale_m=float(np.clip(cell_m * log_uniform(rng, 3, 18), 0.25, 4)),
         roughness=rough,
         mottling=0.0 if bare else log_uniform(rng, 0.2, 1.6),
-        boulders_ha=min(per_scene * log_uniform(rng, 3, 50) * (rng.random() < 0.75), 20_000),
+        boulders_ha=min(per_scene * log_uniform(rng, 8, 70) * (rng.random() < 0.8), 20_000),
         boulder_size_m=size_m,
         trawls_ha=0.0 if bare else log_uniform(rng, 2, 45) * (rng.random() < 0.45),
         scours_ha=min(per_scene * rng.uniform(0, 8) * (rng.random() < 0.3 * (not bare)), 5000),

@@ -13,10 +13,10 @@ from sonar_core.writers.files import atomic
 
 
 def stored_weights(path: Path) -> dict[str, torch.Tensor]:
-    """The weights of the network inside a model file."""
+    """The weights of the network inside a model file, without the sigmoid that may wrap it."""
     tensors = onnx.load_from_string(path.read_bytes()).graph.initializer
     return {
-        each.name.partition(".")[2]: torch.tensor(onnx.numpy_helper.to_array(each))
+        each.name.removeprefix("0."): torch.tensor(onnx.numpy_helper.to_array(each))
         for each in tensors
     }
 

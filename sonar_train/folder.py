@@ -54,9 +54,8 @@ def read_mask(path: Path, shape: tuple[int, int]) -> np.ndarray:
         )
     if pixels.ndim == 3:
         colour, alpha = pixels[..., :3].max(axis=2), pixels[..., 3]
-        pixels = (
-            alpha if alpha.min() == 0 and (colour[alpha > 0] == 0).all() else colour * (alpha > 127)
-        )
+        painted = alpha.min() == 0 and not colour[alpha > 0].any()  # Black on a clear layer.
+        pixels = alpha if painted else colour * (alpha > 0)
     # JPEG and soft brushes leave faint values round an edge, where class numbers are few and exact.
     is_soft = len(np.unique(pixels)) > 16
     return pixels > (pixels.max() / 2 if is_soft else 0)

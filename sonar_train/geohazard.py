@@ -44,11 +44,7 @@ class GeohazardTask:
             layers = [name for name in LAYERS if all(name in each for each in firsts)]
         else:
             layers = [name for name in LAYERS if config.layers in (name, "both")]
-        seen = (
-            [*simulated_geohazards.CHANNELS, "amplitude"]
-            if config.student == "fast"
-            else ["blurred_intensity"]
-        )
+        seen = simulated_geohazards.CHANNELS if config.student == "fast" else ["blurred_intensity"]
         self._names = [*seen, *layers]
 
     def frames(self, source: Source) -> Iterator[Frame]:
@@ -60,7 +56,12 @@ class GeohazardTask:
 
     def train(self, samples: Sequence[Sample], run: Run, path: Path) -> None:
         labelled = [each for each in samples if each.item.mask]
-        proxies = self._label([each for each in samples if not each.item.mask], labelled, run)
+        proxies = self.label([each for each in samples if not each.item.mask], labelled, run)
+        self.train_student(labelled, proxies, run, path)
+
+    def train_student(
+        self, labelled: list[Sample], proxies: list[Sample], run: Run, path: Path
+    ) -> None:
         shape, steps, cells, rate = _STUDENTS[self.config.student]
         student = self._student()
         sets = [Crops(each, shape, student.stride) for each in (labelled, proxies) if each]
@@ -91,12 +92,16 @@ class GeohazardTask:
         student, weights = FastUNet(len(self._names)), stored_weights(SHIPPED)
         stem = weights["down.0.0.0.weight"]
         added = torch.zeros(len(stem), len(self._names) - stem.shape[1], *stem.shape[2:])
-        student.load_state_dict(
-            weights | {"down.0.0.0.weight": torch.cat([stem, added], 1)}, strict=False
-        )
+        weights["down.0.0.0.weight"] = torch.cat([stem, added], 1)
+        for name in (
+            "head.0.weight",
+            "head.0.bias",
+        ):  # Masks do not say where boulders' centres are.
+            weights[name] = weights[name][:4]
+        student.load_state_dict(weights, strict=False)
         return student
 
-    def _label(self, unlabelled: list[Sample], labelled: list[Sample], run: Run) -> list[Sample]:
+    def label(self, unlabelled: list[Sample], labelled: list[Sample], run: Run) -> list[Sample]:
         if not unlabelled:
             return []
         self.teacher = teacher = Teacher(self.config.vgg)

@@ -48,7 +48,7 @@ def write_segmentation(
     run: Run,
     folds: dict[str, Confusion],
 ) -> dict[str, object]:
-    parts, pictures = [], []
+    parts, pictures = [], list[figures.Figure]()
     for item, found, truth in compare(segment, items, config):
         parts.append(Confusion.of(found, truth))
         if truth.any() and len(pictures) < _EXAMPLES:

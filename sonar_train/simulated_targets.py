@@ -47,7 +47,7 @@ def single_look(seed: int, backgrounds: Sequence[np.ndarray]) -> tuple[Frame, np
     pictures = [
         random_picture(power.astype("f4"), rng, background) for _ in range(rng.choice([1, 1, 3, 6]))
     ]
-    amplitude = np.mean(pictures, axis=0, dtype=np.float32)  # A large picture, shrunk, is smooth.
+    amplitude = np.array(pictures).mean(axis=0)  # A large picture, shrunk, is smooth.
     if rng.random() < 0.2:
         amplitude = _with_water_column(amplitude, target, rng)
     valid = random_coverage(rng, SIDE) if rng.random() < 0.35 else np.ones_like(target)
@@ -56,7 +56,7 @@ def single_look(seed: int, backgrounds: Sequence[np.ndarray]) -> tuple[Frame, np
 
 def real_seabed(seed: int, images: Sequence[np.ndarray]) -> tuple[Frame, np.ndarray]:
     rng = np.random.default_rng([seed, 11])
-    image = images[rng.integers(len(images))]
+    image = images[int(rng.integers(len(images)))]
     rows, columns = (min(round(SIDE * log_uniform(rng, 0.8, 12)), side) for side in image.shape)
     top, left = rng.integers(np.subtract(image.shape, (rows - 1, columns - 1)))
     crop = resize(image[top : top + rows, left : left + columns], (SIDE, SIDE)) ** rng.uniform(

@@ -22,6 +22,8 @@ class Graph(Nodes):
 
     def __exit__(self, *error):
         super().__exit__(*error)
+        for each in list(self.node.waitables):
+            each.destroy()
         self.node.destroy_node()
         self._context.shutdown()
 

@@ -80,7 +80,7 @@ def test_overlapping_lines_give_one_record_a_boulder(seed, bearing):
     shift = 3 * np.array([math.cos(bearing), math.sin(bearing)])
     lines = [line("a", places), line("b", places + shift + rng.normal(0, 0.1, places.shape))]
     records = catalogue(lines, CatalogueConfig())
-    assert [each.sightings for each in records] == [2] * len(places)
+    assert [len(each.originals) for each in records] == [2] * len(places)
     assert np.array([r.detection.pose[:2] for r in records]) == approx(
         places + shift / 2 + (5e5, 6e6), abs=0.3, rel=0
     )

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image as Picture
 from pytest import approx
 
-from support import HAS_ROS, NO_ROS, real, rows, run, texture
+from support import HAS_ROS, NO_ROS, real, rows, run, speckled, texture
 
 if not HAS_ROS:
     pytest.skip(NO_ROS, allow_module_level=True)
@@ -19,14 +19,17 @@ from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 
 from sonar_auv.msg import CsasAlignment, CsasPass, DetectionArray, SonarFrame
+from sonar_core.grid import Grid
+from sonar_core.pose import Pose
 from sonar_core.readers import open_source
 from sonar_core.ros import frames
 from sonar_core.ros.images import from_image, to_image
-from sonar_perception.csas.alignment import align
+from sonar_perception.csas.alignment import Aligner
 from sonar_perception.csas.saliency import Saliency
 from sonar_perception.csas.scene import Scene
 from sonar_sim import circular_scenes, scenes
-from sonar_sim.receiver import random_picture
+from sonar_sim.config import SeabedConfig
+from sonar_sim.seabed import Seabed
 
 GEOHAZARD = "sonar_perception.nodes.geohazard"
 
@@ -66,10 +69,10 @@ def test_a_replay_gives_the_detections_of_the_command(graph, tmp_path, data):
 
 
 def test_images_of_any_layout_from_a_best_effort_publisher(graph, tmp_path):
-    scene = scenes.random_scene(11, resolution_m=0.05)
-    pixels = (
-        (3000 * random_picture(scene.power, np.random.default_rng(0)).T).clip(0, 65535).astype("u2")
+    scene = scenes.render(
+        Seabed(SeabedConfig(boulders_ha=900)), Grid(Pose(0, -12), 0.05, (256, 256)), 6
     )
+    pixels = (3000 * speckled(np.sqrt(scene.power + 0.02), 0).T).clip(0, 65535).astype("u2")
     Picture.fromarray(pixels).save(tmp_path / "a.png")
     run("geohazards", tmp_path / "a.png", "--resolution", 0.05, "--out", tmp_path)
     heard, masks = (
@@ -156,5 +159,5 @@ def test_passes_of_two_scenes_are_fused_as_the_library_does(graph):
     ]
     saliency = Saliency()
     scene = Scene(saliency, made[3][0])
-    scene.add(saliency.evidence(made[3][1]), align(*made[3]))
+    scene.add(saliency.evidence(made[3][1]), Aligner().align(*made[3]))
     assert from_image(fused[-1]) == approx(scene.result().saliency, abs=1e-3)

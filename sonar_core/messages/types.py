@@ -29,7 +29,7 @@ def typestore() -> Any:
     from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
     store = get_typestore(Stores.ROS2_JAZZY)
-    types = {}
+    types: dict[str, Any] = {}
     for path in (Path(__file__).parents[1] / "definitions").glob("*/*.msg"):
         types |= get_types_from_msg(path.read_text(), f"{path.parent.name}/msg/{path.stem}")
     store.register(types)

@@ -5,8 +5,10 @@ import math
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
 
+from sonar_core.amplitude import from_grey
 from sonar_core.config import FrameConfig, RecordingConfig
 from sonar_core.errors import InputError
 from sonar_core.frame import Frame
@@ -14,6 +16,9 @@ from sonar_core.ping import Odometry, Ping, Reading
 from sonar_core.readers.source import Source
 from sonar_core.sidescan.builder import FrameBuilder
 from sonar_core.sidescan.synchronizer import WAIT_S
+from sonar_core.writers.mosaic import Mosaic
+
+_MAX_WHOLE_SIDE = 4000
 
 
 class Recording(Source):
@@ -51,6 +56,14 @@ class Recording(Source):
             raise InputError(f"{self.path}: no usable pings: {causes or 'none, or no movement'}")
         if causes:
             logging.getLogger(__name__).warning("%s: left out %s", self.path, causes)
+
+    def whole(self) -> Frame:
+        """The mosaic."""
+        with closing(Mosaic()) as mosaic:
+            for frame in self.frames():
+                mosaic.add(frame)
+            grey, grid = mosaic.preview(_MAX_WHOLE_SIDE)
+        return Frame(grid, from_grey(grey), grey > 0, grey > 0)
 
     def describe(self) -> dict[str, str]:
         pings: Counter[str] = Counter()

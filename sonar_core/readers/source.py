@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sonar_core.errors import InputError
 from sonar_core.frame import Frame
 
 
@@ -35,6 +34,6 @@ class Source(ABC):
     def describe(self) -> dict[str, str]:
         """Facts for `sonar-auv info`."""
 
+    @abstractmethod
     def whole(self) -> Frame:
-        """All of it as one frame, for circular SAS."""
-        raise InputError(f"{self.path}: a pass is a sub-aperture stack or an image")
+        """All of it as one frame, for saliency."""

@@ -124,7 +124,8 @@ class XtfPackets:
         starboard_m = sum(each.OffsetX for each in channels) / len(channels)
         return Navigation(
             day.timestamp() + ping.Second + ping.HSeconds / 100,
-            *position,
+            x=position[0],
+            y=position[1],
             heading_deg=(ping.SensorHeading or ping.ShipGyro or math.nan) + channels[0].OffsetYaw,
             pitch_deg=ping.SensorPitch,
             roll_deg=ping.SensorRoll,

@@ -115,10 +115,12 @@ class SonarNode(LifecycleNode):
 
     def every(self, period_s: float, action: Callable[[], None]) -> None:
         """On the wall clock, which goes on when /clock stops."""
-        clock = Clock(clock_type=ClockType.STEADY_TIME)
-        timer = self.create_timer(
-            period_s, lambda: self.active and self.attempt("timer", action), clock=clock
-        )
+
+        def tick() -> None:
+            if self.active:
+                self.attempt("timer", action)
+
+        timer = self.create_timer(period_s, tick, clock=Clock(clock_type=ClockType.STEADY_TIME))
         self._undo.append(lambda: self.destroy_timer(timer))
 
     def work(self, topic: str, action: Callable[[], None]) -> None:

@@ -21,7 +21,7 @@ class Raster:
 
     def __init__(self, resolution_m: float) -> None:
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
-        self._offsets: dict[tuple[int, int], int] = {}
+        self._offsets: dict[tuple[int, ...], int] = {}
         self.resolution_m = resolution_m
         self._bounds = np.array([math.inf, math.inf, -math.inf, -math.inf])
 
@@ -86,7 +86,7 @@ class Raster:
         cell_m = self.resolution_m
         return Grid(Pose(left * cell_m, -top * cell_m), cell_m, shape)
 
-    def _load(self, key: tuple[int, int]) -> np.ndarray:
+    def _load(self, key: tuple[int, ...]) -> np.ndarray:
         tile = np.zeros((_TILE, _TILE), np.uint8)
         if key in self._offsets:
             self._file.seek(self._offsets[key])

@@ -109,7 +109,7 @@ def _register(
     to_route = lever * units
     to_indices = np.linalg.inv(to_route)
     if not (peak := find_peak(scores, to_indices @ prior @ to_indices.T)):
-        overlaps = np.count_nonzero(shared) > np.count_nonzero(seen) / 2
+        overlaps = bool(np.count_nonzero(shared) > np.count_nonzero(seen) / 2)
         return Match(None, similarity, overlaps and query.textured and is_textured(taught[under]))
     fixed = pivot @ Pose(*(peak.offset * units).tolist()) @ pivot.inverse() @ pose
     return Match(Fix(fixed, to_route @ peak.covariance @ to_route.T, peak.score), similarity, False)

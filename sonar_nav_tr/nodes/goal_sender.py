@@ -10,7 +10,7 @@ from rclpy.action import ActionClient
 
 from sonar_core.ros.node import SonarNode
 
-SERVER_WAIT_S, RETRY_S, MAX_FAILURES = 30.0, 1.0, 5
+SERVER_WAIT_S, ANSWER_WAIT_S, RETRY_S, MAX_FAILURES = 30.0, 10.0, 1.0, 5
 _SOUND_S = 20.0
 """A goal that ran this long before it failed starts the count afresh."""
 
@@ -39,6 +39,7 @@ class GoalSender:
         self.reached: object = None
         """The key of the last goal that succeeded."""
         self._key: object = None
+        self._answered = True
         self._failures, self._now_s, self._sent_s, self._retry_s = 0, 0.0, 0.0, 0.0
         self._waiting_since_s: float | None = None
 
@@ -54,11 +55,15 @@ class GoalSender:
             self._waiting_since_s = None
             self._replan()
         elif key is not self._key and now_s >= self._retry_s:
-            self._key, self._sent_s = key, now_s
+            self._key, self._sent_s, self._answered = key, now_s, False
             future = self._client.send_goal_async(FollowPath.Goal(path=path()))
             future.add_done_callback(lambda done: self._on_response(key, done.result()))
+        elif key is self._key and not self._answered and now_s - self._sent_s > ANSWER_WAIT_S:
+            self._answered = True
+            self._fail(key, "did not answer")
 
     def _on_response(self, key: object, handle: Any) -> None:
+        self._answered |= key is self._key
         if not handle.accepted:
             self._fail(key, "rejected the path")
         elif self._key is None:  # Stopped while the goal was on its way.

@@ -1,6 +1,7 @@
 """Dense flow between two passes: a rigid placement, then a smooth warp, coarse to fine."""
 
 import math
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -8,8 +9,10 @@ from scipy import fft
 
 from sonar_core.frame import Frame
 from sonar_core.grid import Grid
+from sonar_core.inference import Model
 from sonar_core.pose import transform
-from sonar_perception.csas import elastic, rigid
+from sonar_perception.csas import elastic, learned_flow, rigid
+from sonar_perception.csas.config import AlignmentConfig
 from sonar_perception.csas.texture import cells, texture, warped
 
 _COARSEST, _FINEST, _MESH = 96, 1024, 24
@@ -30,23 +33,56 @@ class Alignment(NamedTuple):
         return self.confidence >= 0.5
 
 
-def align(reference: Frame, other: Frame) -> Alignment:
-    placed, cell_m = rigid.place(reference, other).grid, reference.grid.resolution_m
-    side = max(reference.grid.shape)
-    block = max(side / _MESH, 12)
-    mesh = np.zeros([*(max(3, round(each / block)) for each in reference.grid.shape), 2])
-    finest = max(1.0, side / _FINEST)
-    levels = max(1, round(math.log2(side / finest / _COARSEST)) + 1)
-    for cell in (finest * 2**level for level in reversed(range(levels))):
-        small, moving = reference.resampled(cell * cell_m), other.resampled(cell * cell_m)
-        fixed, seen = texture(small), texture(moving)
+class _Level:
+    """Both passes' textures with cells `cell` times the reference's."""
+
+    def __init__(self, reference: Frame, other: Frame, placed: Grid, cell: float) -> None:
+        small, moving = (
+            each.resampled(cell * reference.grid.resolution_m) for each in (reference, other)
+        )
+        self.cell = cell
+        self.fixed, self._seen = (texture(each.amplitude, each.valid) for each in (small, moving))
         corner = placed.origin @ other.grid.origin.inverse() @ moving.grid.origin
-        grids = small.grid, moving.grid._replace(origin=corner)
-        for radius in (3, 2, 1) if fixed.size < 300**2 else (2, 1):
-            moved = warped(seen, _flow(mesh / cell, *grids))
-            mesh = elastic.refined(fixed, moved, mesh, cell, radius)
-    score = _significance(fixed, warped(seen, _flow(mesh / cell, *grids)))
-    return Alignment(_flow(mesh, reference.grid, placed), 1 - 0.5 ** (score / _ACCEPTED_SCORE) ** 2)
+        self._grids = small.grid, moving.grid._replace(origin=corner)
+
+    def moved(self, mesh: np.ndarray) -> np.ndarray:
+        return warped(self._seen, _flow(mesh / self.cell, *self._grids))
+
+
+class Aligner:
+    def __init__(self, config: AlignmentConfig | None = None) -> None:
+        self._config = config or AlignmentConfig()
+        self._model = (
+            Model(Path(self._config.flow_model), "flow") if self._config.flow_model else None
+        )
+
+    def align(self, reference: Frame, other: Frame) -> Alignment:
+        placed, side = rigid.place(reference, other).grid, max(reference.grid.shape)
+        rows, columns = (
+            max(3, round(each / max(side / _MESH, 12))) for each in reference.grid.shape
+        )
+        mesh, finest = np.zeros((rows, columns, 2)), max(1.0, side / _FINEST)
+        cells_wide = [
+            finest * 2**i for i in range(max(0, round(math.log2(side / finest / _COARSEST))) + 1)
+        ]
+        if self._model:
+            level = _Level(reference, other, placed, max(1.0, side / learned_flow.SIDE))
+            mesh = level.cell * learned_flow.mesh_from(
+                self._model, level.fixed, level.moved(mesh), (rows, columns)
+            )
+            cells_wide = (
+                []
+                if self._config.flow_alone
+                else [each for each in cells_wide if each < 1.5 * level.cell]
+            )
+        for cell in reversed(cells_wide):
+            level = _Level(reference, other, placed, cell)
+            for radius in (3, 2, 1) if level.fixed.size < 300**2 else (2, 1):
+                mesh = elastic.refined(level.fixed, level.moved(mesh), mesh, cell, radius)
+        score = _significance(level.fixed, level.moved(mesh))
+        return Alignment(
+            _flow(mesh, reference.grid, placed), 1 - 0.5 ** (score / _ACCEPTED_SCORE) ** 2
+        )
 
 
 def _flow(mesh: np.ndarray, grid: Grid, placed: Grid) -> np.ndarray:

@@ -65,7 +65,7 @@ def fused(frame: Frame) -> np.ndarray:
 
 
 def _opencv(detector: "cv2.saliency.Saliency", frame: Frame) -> np.ndarray:
-    grey = to_grey(np.where(frame.valid, frame.amplitude, np.float32(1)), np.True_)
+    grey = to_grey(np.where(frame.valid, frame.amplitude, np.float32(1)), np.ones_like(frame.valid))
     saliency = detector.computeSaliency(grey)[1].astype(np.float32)
     return _standing_out(blur(saliency, max(frame.grid.shape) / 100), frame, 0.01)
 

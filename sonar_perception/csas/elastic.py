@@ -1,4 +1,4 @@
-"""One step of smooth warp between two textures that already nearly match."""
+"""A smooth warp between two textures that already nearly match."""
 
 from functools import lru_cache
 
@@ -9,7 +9,7 @@ from scipy.sparse.linalg import spsolve
 
 from sonar_core.filters import blur, resize
 
-_STIFFNESS = 60.0
+_STIFFNESS = 0.2
 _CELLS_A_SAMPLE = 10.0
 """Neighbouring cells of a texture are alike: this many are worth one independent sample."""
 
@@ -21,21 +21,20 @@ def refined(
 
     `cell` is the size of the textures' cells in the mesh's units.
     """
-    shift, information = _measure(fixed, moved, mesh.shape[:2], radius)
-    wanted, trust = mesh + shift * cell, np.ones(mesh.shape[:2])
+    shift, information = _blocks(fixed, moved, mesh.shape[:2], radius)
+    wanted, trust, count = mesh + shift * cell, np.ones(mesh.shape[:2]), mesh.size // 2
     # Bending is measured against the mesh's spacing, so that stiffness has no units.
     spacing = cell * fixed.shape[1] / mesh.shape[1]
     bending = _bending(*mesh.shape[:2]) * (_STIFFNESS * (32 / spacing) ** 2)
-    for _ in range(3 if radius > 1 else 1):
-        blocks = information * (trust / cell**2)[..., None, None] + 1e-6 * np.eye(2)
-        count = blocks.size // 4
+    for _ in range(radius):
+        blocks = information * (trust / cell**2)[..., None, None] + 1e-7 * np.eye(2)
         data = sparse.bsr_array((blocks.reshape(-1, 2, 2), np.arange(count), np.arange(count + 1)))
         mesh = spsolve((data + bending).tocsc(), data @ wanted.ravel()).reshape(mesh.shape)
         trust = 1 / (1 + np.square((wanted - mesh) / cell).sum(axis=2))
     return mesh
 
 
-def _measure(
+def _blocks(
     fixed: np.ndarray, moved: np.ndarray, shape: tuple[int, ...], radius: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each block's best shift (rows, columns, 2), and the inverse of its covariance."""
@@ -55,8 +54,8 @@ def _measure(
     xy = (wide[0, 2] + wide[2, 0] - wide[0, 0] - wide[2, 2]) / 4
     values, vectors = np.linalg.eigh(np.stack([xx, xy, xy, yy], axis=-1).reshape(*shape, 2, 2))
     step = np.einsum("...ij,...j,...kj,...k->...i", vectors, 1 / values.clip(0.03), vectors, slope)
+    samples = fixed.size / wide[1, 1].size / _CELLS_A_SAMPLE
     likeness = wide[1, 1].clip(0, 0.9)
-    samples = fixed.size / likeness.size / _CELLS_A_SAMPLE
     values = values.clip(0) * (samples * likeness / (1 - likeness**2))[..., None]
     information = np.einsum("...ij,...j,...kj->...ik", vectors, values, vectors)
     return np.stack([x, y], axis=-1) + 1 - radius + step.clip(-1.5, 1.5), information

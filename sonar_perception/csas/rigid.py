@@ -42,13 +42,13 @@ def place(reference: Frame, other: Frame) -> Placement:
 
 def _search(reference: Frame, other: Frame, cell_m: float, reach: float) -> Placement:
     small, moving = reference.resampled(cell_m), other.resampled(cell_m)
-    fixed, seen = texture(small), texture(moving)
+    fixed, seen = (texture(each.amplitude, each.valid) for each in (small, moving))
     size = [
         fft.next_fast_len(round(1.6 * max(pair)), True)
         for pair in zip(fixed.shape, seen.shape, strict=True)
     ]
     spectrum, extent = fft.rfft2(fixed, size), fft.rfft2(small.valid.astype("f4"), size)
-    centre = Pose(*other.grid.corners().mean(axis=0), small.grid.origin.yaw)
+    centre = other.grid.centre._replace(yaw=small.grid.origin.yaw)
     steps = math.ceil(reach * max(fixed.shape) / 5)
     least = _MIN_OVERLAP * min(small.valid.sum(), moving.valid.sum())
     best, weight = Placement(other.grid, 0.0), None
@@ -59,9 +59,9 @@ def _search(reference: Frame, other: Frame, cell_m: float, reach: float) -> Plac
             overlap = fft.irfft2(extent * fft.rfft2((turned != 0).astype("f4"), size).conj(), size)
             weight = (overlap > least) / np.sqrt(np.maximum(overlap, 1))
         scores = fft.irfft2(spectrum * fft.rfft2(turned, size).conj(), size) * weight
-        chance = math.sqrt(float(np.square(scores).sum()) / max(np.count_nonzero(weight), 1))
+        chance = math.sqrt(float(np.square(scores).sum()) / max(int(np.count_nonzero(weight)), 1))
         _, peak, _, at = cv2.minMaxLoc(scores)
-        if peak > best.score * chance > -1 and chance:
+        if chance and peak > best.score * chance:
             middle, period = np.subtract(fixed.shape, seen.shape)[::-1] / 2, np.array(size[::-1])
             column, row = (at - middle + period / 2) % period + middle - period / 2
             corner = small.grid.origin @ Pose(column * cell_m, -row * cell_m)

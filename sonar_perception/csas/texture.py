@@ -4,18 +4,18 @@ import cv2
 import numpy as np
 
 from sonar_core.filters import blur, masked_blur
-from sonar_core.frame import Frame
 
 
-def texture(frame: Frame) -> np.ndarray:
+def texture(amplitude: np.ndarray, valid: np.ndarray) -> np.ndarray:
     """(rows, columns) float32 of even contrast, and exactly 0 without data.
 
     The bright disc at the centre of a pass moves with the circle, so broad shapes are left out.
     """
-    level = cv2.log(np.maximum(frame.amplitude, np.float32(0.05)))
-    detail = blur((level - masked_blur(level, frame.valid, 5)) * frame.valid, 0.7)
-    contrast = np.sqrt(masked_blur(detail * detail, frame.valid, 16) + np.float32(1e-6))
-    return np.clip(detail / contrast, -2.5, 2.5) * frame.valid
+    valid = cv2.erode(valid.view(np.uint8), None) > 0  # Resampling dims the cells along an edge.
+    level = cv2.log(np.maximum(amplitude, np.float32(0.05)))
+    detail = blur((level - masked_blur(level, valid, 5)) * valid, 0.7)
+    contrast = 1.25 * masked_blur(np.abs(detail), valid, 8) + np.float32(1e-3)
+    return np.clip(detail / contrast, -2.5, 2.5) * valid
 
 
 def warped(image: np.ndarray, flow: np.ndarray) -> np.ndarray:

@@ -49,7 +49,8 @@ class Seen:
 class Record:
     detection: Detection
     best: Seen
-    sightings: int
+    originals: list[Detection]
+    """Its sightings, as each line gave them."""
     sigma_m: float
     crs: str | None
 
@@ -67,7 +68,7 @@ class Record:
             "ping": ping if ping >= 0 else None,
             "side": side or None,
             "range_m": table.rounded(range_m, 2),
-            "sightings": self.sightings,
+            "sightings": len(self.originals),
             "review": None,
         }
 
@@ -179,7 +180,7 @@ def _record(group: list[Seen], crs: str | None, config: CatalogueConfig) -> Reco
     return Record(
         detection,
         best,
-        len(group),
+        [each.original for each in group],
         sigma_m if best.line.positioned else math.nan,
         best.line.crs and crs,
     )

@@ -31,6 +31,11 @@ def intensity(amplitude: np.ndarray, valid: np.ndarray, limit: float = 3) -> np.
     return np.clip(level, -limit, limit, out=level)
 
 
+def amplitude_level(amplitude: np.ndarray) -> np.ndarray:
+    """Log amplitude as it is, which tells a frame full of rock from a frame of plain speckle."""
+    return np.clip(1.5 * cv2.log(np.maximum(amplitude, np.float32(0.03))), -3, 3)
+
+
 def scale(resolution_m: float) -> np.float32:
     return np.float32(np.clip(np.log(resolution_m / 0.1) / 2, -1, 1))
 
@@ -40,7 +45,7 @@ def _channel(frame: Frame, name: str) -> np.ndarray | np.float32:
         case "intensity":
             return intensity(frame.amplitude, frame.valid)
         case "amplitude":
-            return np.clip(1.5 * cv2.log(np.maximum(frame.amplitude, np.float32(0.03))), -3, 3)
+            return amplitude_level(frame.amplitude)
         case "blurred_intensity":
             return blur(intensity(frame.amplitude, frame.valid) * frame.valid, 1.0)
         case "look":

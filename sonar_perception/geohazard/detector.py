@@ -36,12 +36,12 @@ class Detector:
         self._open: list[Detection] = []
 
     def detect(self, frame: Frame) -> Findings:
-        probability = self.segmenter.probability(frame)
+        probabilities = self.segmenter.probabilities(frame)
         mask = np.zeros(frame.grid.shape, bool)
-        parts, cell_m = dict(self._parts(frame, mask, probability)), frame.grid.resolution_m
+        parts, cell_m = dict(self._parts(frame, mask, *probabilities)), frame.grid.resolution_m
         waiting, self._open = self._open, []
         links = [(a, b) for a in waiting for b in parts if self._is_same(a, b, cell_m)]
-        finished = []
+        finished: list[Detection] = []
         for group in groups([*waiting, *parts], links):
             whole = outlines.joined(group, cell_m)
             # A mosaic's tiles come row by row, so the one below may be a long time coming.
@@ -56,7 +56,11 @@ class Detector:
         return self._labelled(waiting)
 
     def _parts(
-        self, frame: Frame, mask: np.ndarray, probability: np.ndarray
+        self,
+        frame: Frame,
+        mask: np.ndarray,
+        probability: np.ndarray,
+        centres: np.ndarray | None = None,
     ) -> Iterator[tuple[Detection, bool]]:
         """Each object with a cell in the core, and whether it reaches a frame still to come.
 
@@ -65,7 +69,7 @@ class Detector:
         nadir, cell_m = frame.nadir(), frame.grid.resolution_m
         for blob in regions(probability >= self.segmenter.threshold, MIN_CELLS_ACROSS + 1):
             small = max(blob.mask.shape) * cell_m < 2 * self._config.max_boulder_m
-            for region in split(blob) if small else [blob]:
+            for region in split(blob, centres) if small else [blob]:
                 part = region.measure(frame.grid, "", probability)
                 too_small = part.length_m < (MIN_CELLS_ACROSS - 0.01) * cell_m
                 if too_small or part.score < self._config.min_score:

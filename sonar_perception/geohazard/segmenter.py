@@ -19,9 +19,16 @@ class Segmenter:
         self.model = Model(Path(config.model or SHIPPED), "geohazard", config.threads)
         self.threshold = config.threshold or self.model.card.threshold
 
-    def probability(self, frame: Frame) -> np.ndarray:
-        """(rows, columns) float32. A frame outside the model's resolutions is resampled for it."""
+    def probabilities(self, frame: Frame) -> list[np.ndarray]:
+        """(rows, columns) maps: of a hazard, then of a boulder's centre if the model gives that.
+
+        A frame outside the model's resolutions is resampled for it.
+        """
         card, cell_m = self.model.card, frame.grid.resolution_m
-        wanted_m = max(float(np.clip(cell_m, *card.resolution_m)), cell_m / _MAX_ENLARGEMENT)
+        wanted_m = max(
+            min(cell_m, card.resolution_m[1]), card.resolution_m[0], cell_m / _MAX_ENLARGEMENT
+        )
         channels = network_input(frame.resampled(wanted_m), card.channels)
-        return resize(self.model.segment(channels)[0], frame.grid.shape) * frame.valid
+        return [
+            resize(each, frame.grid.shape) * frame.valid for each in self.model.segment(channels)
+        ]

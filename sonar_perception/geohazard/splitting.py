@@ -1,30 +1,40 @@
-"""Touching boulders, told apart at the neck between them."""
+"""Touching boulders, told apart by their centres."""
 
 import cv2
 import numpy as np
 
 from sonar_core.detection import Region
 
-_NECK = 0.72
-"""A neck is narrower than this share of the lesser boulder."""
-_MIN_RADIUS = 2.2
+_NECK, _MIN_RADIUS = 0.72, 2.2
+"""A neck is narrower than this share of the lesser boulder, which is this many cells at least."""
+_SADDLE, _MIN_CENTRE = 0.8, 0.25
 
 
-def split(region: Region) -> list[Region]:
-    """The region itself, unless it is several round parts."""
+def split(region: Region, centres: np.ndarray | None = None) -> list[Region]:
+    """By the model's map of `centres`. Without one, at the necks between round parts."""
     depth = cv2.distanceTransform(np.pad(region.mask, 1).view(np.uint8), cv2.DIST_L2, 5)[1:-1, 1:-1]
-    summits = np.argwhere((depth >= _MIN_RADIUS) & (depth == cv2.dilate(depth, np.ones((5, 5)))))
-    centres: list[tuple[int, ...]] = []
-    for summit in sorted(map(tuple, summits.tolist()), key=lambda at: -depth[at]):
-        if centres:
-            _, parts = cv2.connectedComponents((depth > _NECK * depth[summit]).view(np.uint8))
-            if any(parts[summit] == parts[centre] for centre in centres):
-                continue
-        centres.append(summit)
-    if len(centres) < 2:
+    if centres is None:
+        summits = _summits(depth, _MIN_RADIUS, _NECK)
+    else:
+        summits = _summits(centres[region.window] * region.mask, _MIN_CENTRE, _SADDLE)
+    if len(summits) < 2:
         return [region]
     rows, columns = np.indices(depth.shape)
-    power = [(rows - r) ** 2 + (columns - c) ** 2 - depth[r, c] ** 2 for r, c in centres]
-    nearest = np.argmin(power, axis=0)
-    masks = (region.mask & (nearest == index) for index in range(len(centres)))
+    nearest = np.argmin(
+        [(rows - r) ** 2 + (columns - c) ** 2 - depth[r, c] ** 2 for r, c in summits], axis=0
+    )
+    masks = (region.mask & (nearest == index) for index in range(len(summits)))
     return [Region(region.window, mask) for mask in masks if mask.any()]
+
+
+def _summits(height: np.ndarray, lowest: float, saddle: float) -> list[tuple[int, ...]]:
+    """The peaks that no higher one is joined to above `saddle` times their own height."""
+    peaks = np.argwhere((height >= lowest) & (height == cv2.dilate(height, np.ones((5, 5)))))
+    summits: list[tuple[int, ...]] = []
+    for peak in sorted(map(tuple, peaks.tolist()), key=lambda at: -height[at]):
+        if summits:
+            _, parts = cv2.connectedComponents((height > saddle * height[peak]).view(np.uint8))
+            if any(parts[peak] == parts[each] for each in summits):
+                continue
+        summits.append(peak)
+    return summits

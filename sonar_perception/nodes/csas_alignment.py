@@ -6,15 +6,17 @@ from sonar_core.ros import frames
 from sonar_core.ros.images import to_image
 from sonar_core.ros.node import SonarNode
 from sonar_core.ros.run import run
-from sonar_perception.csas.alignment import align
+from sonar_perception.csas.alignment import Aligner
+from sonar_perception.csas.config import AlignmentConfig
 from sonar_perception.nodes.recent import Recent
 
 
 class CsasAlignmentNode(SonarNode):
-    NAME = "csas_alignment"
+    NAME, CONFIGS = "csas_alignment", (AlignmentConfig,)
 
     def setup(self) -> None:
         self.restart()
+        self._aligner = Aligner(self.settings(AlignmentConfig))
         self._alignments = self.output(CsasAlignment, "csas/alignments")
         self.input(CsasPass, "csas/passes", self._on_pass, 10)
 
@@ -28,7 +30,7 @@ class CsasAlignmentNode(SonarNode):
         )
         if message.pass_id == reference_id:
             return
-        alignment = align(reference, frame)
+        alignment = self._aligner.align(reference, frame)
         if not alignment.accepted:
             self.health.dropped["csas/passes: a pass that does not align"] += 1
         self._alignments.publish(

@@ -36,6 +36,7 @@ class PathFollowerNode(SonarNode):
         self._config = self.settings(FollowerConfig)
         self._links: dict[tuple[str, str], Pose] = {}
         self._goal: Any = None
+        self._since_s: float | None = None
         self._endings: dict[bytes, int | None] = {}
         self._command = self.output(Twist, "cmd_vel")
         self.input(Odometry, "odom", self._on_odometry, 10, 3, queued=False)

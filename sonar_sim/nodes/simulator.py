@@ -12,6 +12,7 @@ from sonar_core.grid import Grid
 from sonar_core.messages.decode import SIDES
 from sonar_core.messages.encode import encode
 from sonar_core.messages.types import TOPIC_TYPES, message_class
+from sonar_core.ping import Reading
 from sonar_core.pose import Pose
 from sonar_core.ros import frames
 from sonar_core.ros.geometry import to_header, to_pose, to_time, to_transform
@@ -71,7 +72,7 @@ class SimulatorNode(SonarNode):
             return
         self._stepped_s, self._answered, vehicle = time.monotonic(), False, self._survey.vehicle
         if not self._started:
-            readings = [vehicle.odometry()]
+            readings: list[Reading] = [vehicle.odometry()]
         elif vehicle.time_s - self._commanded_s > _COMMAND_LIFE_S:
             readings = self._survey.step(0.0, 0.0)
         else:

@@ -21,7 +21,9 @@ class FastUNet(nn.Module):
     The stem sees every pixel and the head predicts every pixel, so small boulders survive.
     """
 
-    def __init__(self, channels: int, widths: tuple[int, ...] = (16, 32, 48, 64, 64)) -> None:
+    def __init__(
+        self, channels: int, outputs: int = 1, widths: tuple[int, ...] = (16, 32, 48, 64, 64)
+    ) -> None:
         super().__init__()
         self.stride = 2 ** len(widths)
         self.down = nn.ModuleList(
@@ -30,7 +32,10 @@ class FastUNet(nn.Module):
         )
         self.narrow = nn.ModuleList(nn.Conv2d(b, a, 1) for a, b in pairwise(widths))
         self.up = nn.ModuleList(conv(width, width) for width in widths[:-1])
-        self.head = nn.Sequential(nn.Conv2d(widths[0], 4, 3, padding=1), nn.PixelShuffle(2))
+        self.head = nn.Sequential(
+            nn.Conv2d(widths[0], 4 * outputs, 3, padding=1), nn.PixelShuffle(2)
+        )
+        nn.init.constant_(self.head[0].bias, -3.0)
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         skips = []

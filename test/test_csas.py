@@ -1,0 +1,59 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from pytest import approx
+
+from benchmark.alignment import Pair, frame_of
+from sonar_perception.csas.alignment import Aligner, Alignment
+from sonar_perception.csas.config import SaliencyConfig
+from sonar_perception.csas.saliency import Saliency
+from sonar_perception.csas.scene import Scene
+from sonar_perception.csas.texture import cells
+from sonar_sim import warps
+from support import speckled, texture
+
+SEABED = texture(0, (500, 500))
+
+
+@settings(max_examples=8)
+@given(st.integers(0, 1000))
+def test_a_known_warp_is_recovered_under_fresh_speckle(seed):
+    rng = np.random.default_rng(seed)
+    flow = warps.random_flow(rng, 200, 15, 0.1, 1.2)
+    pair = Pair(*map(frame_of, warps.pair(SEABED, flow, rng, 3)), flow)
+    found = Aligner().align(pair.reference, pair.other)
+    assert found.accepted and pair.error(found.flow) < 0.7
+
+
+def test_a_pass_may_be_turned_and_have_another_size_and_resolution():
+    reference = frame_of(speckled(SEABED[:240, :300], 1))
+    other = frame_of(speckled(np.rot90(SEABED[20:260, 40:280]), 2)).resampled(0.045)
+    x, y = np.moveaxis(cells((240, 300)) + 0.5, -1, 0)
+    there = np.dstack([y - 20, 280 - x]) / 1.5 - 0.5
+    found = Aligner().align(reference, other).flow + cells((240, 300))
+    assert np.abs(found - there)[40:220, 60:260].mean() < 0.3
+
+
+@pytest.mark.parametrize(
+    "other",
+    [texture(1, (200, 200)), np.ones((200, 200), "f4"), SEABED[:12, :12]],
+    ids=["unrelated", "blank", "tiny"],
+)
+def test_a_pass_of_something_else_is_refused(other):
+    assert (
+        not Aligner()
+        .align(frame_of(speckled(SEABED[:200, :200], 1)), frame_of(speckled(other, 2)))
+        .accepted
+    )
+
+
+def test_classical_saliency_measures_a_target_and_leaves_out_a_refused_pass():
+    bright, saliency = np.ones((200, 200), "f4"), Saliency(SaliencyConfig(model="classical"))
+    blank = frame_of(speckled(bright, 3))
+    assert not Scene(saliency, blank).result().detections
+    bright[60:80, 100:150] = 5
+    scene = Scene(saliency, frame_of(speckled(bright, 1)))
+    scene.add(saliency.evidence(blank), Alignment(np.zeros((200, 200, 2), "f4"), 0.2))
+    (target,) = scene.result().detections
+    assert target.pose[:2] == approx((0.75, 0.9), abs=0.1) and 1.4 < target.length_m < 2.1

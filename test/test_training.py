@@ -1,0 +1,224 @@
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+from pytest import approx
+
+from benchmark.paper_table import write_survey
+from sonar_core.config import FrameConfig
+from sonar_core.errors import InputError
+from sonar_core.inference import Model
+from sonar_core.readers import open_source
+from sonar_nav_tr.config import LocalizerConfig
+from sonar_nav_tr.localizer import Localizer
+from sonar_nav_tr.route import Route
+from sonar_perception.csas import saliency
+from sonar_perception.geohazard import segmenter
+from sonar_perception.geohazard.config import GeohazardConfig
+from sonar_perception.geohazard.detector import Detector
+from sonar_train import evaluation, matcher
+from sonar_train.config import TrainingConfig
+from sonar_train.export import stored_weights
+from sonar_train.folder import read_folder, read_mask
+from sonar_train.geohazard import proxy_labels
+from sonar_train.glad import glad
+from sonar_train.loop import fit
+from sonar_train.networks.fast_unet import FastUNet
+from sonar_train.networks.mbcedn import MbCedn
+from sonar_train.networks.paper_unet import PaperStudent, Teacher
+from sonar_train.run import Run
+from support import FIXTURES, run, speckled, texture, waterfall
+
+MASK = np.pad(np.ones((6, 9), bool), 8)
+
+
+def test_the_paper_s_student_and_teacher():
+    student, teacher = PaperStudent(3), Teacher("random")
+    assert sum(each.numel() for each in student.parameters()) == 535_793
+    assert (
+        sum(isinstance(m, torch.nn.Conv2d | torch.nn.ConvTranspose2d) for m in student.modules())
+        == 18
+    )
+    assert [layer.weight.requires_grad for layer in teacher.layers] == [False] * 11 + [True] * 2
+
+
+def test_proxy_labels_and_their_weights():
+    labels, weights = proxy_labels(np.array([0.1, 0.29, 0.3, 0.9]), 0.3)
+    assert labels.tolist() == [False, False, True, True] and weights == approx(
+        [0.9, 0.71, 0.3, 0.9]
+    )
+
+
+@pytest.mark.parametrize(
+    ("path", "network"),
+    [(segmenter.SHIPPED, FastUNet(4, 2)), (saliency.SHIPPED, MbCedn(4, 16))],
+    ids=["geohazard", "saliency"],
+)
+def test_a_shipped_model_s_weights_load_back_for_fine_tuning(path, network):
+    network.load_state_dict(stored_weights(path), strict=False)
+    x = np.random.default_rng(0).standard_normal((1, 4, 64, 96), np.float32)
+    with torch.no_grad():
+        ours = network.eval()(torch.from_numpy(x))
+    ours = ours.sigmoid() if isinstance(network, FastUNet) else ours
+    assert Model(path).run(x) == approx(ours.numpy(), abs=5e-3)
+    assert path.stat().st_size < 5e6
+
+
+def test_the_first_model_format_still_opens():
+    model = Model(FIXTURES / "format-1.onnx", "geohazard")
+    assert model.card.channels == ["intensity"] and model.card.threshold == 0.5
+    assert model.segment(np.full((1, 5, 7), np.log(3), "f4")) == approx(np.full((1, 5, 7), 0.75))
+
+
+def paletted(indices, colours):
+    image = Image.fromarray(indices.astype("u1"), "P")
+    image.putpalette(colours)
+    return image
+
+
+@pytest.mark.parametrize(
+    "image",
+    [
+        Image.fromarray(MASK),
+        Image.fromarray(MASK.astype("u1")),
+        Image.fromarray(MASK.astype("u1") * 255),
+        Image.fromarray(MASK.astype("u2")),
+        paletted(MASK, [0, 0, 0, 128, 0, 0]),
+        paletted(~MASK, [255, 255, 255, 0, 0, 0]),
+        paletted(MASK, [68, 1, 84, 253, 231, 36]),
+        Image.fromarray((MASK[..., None] * [0, 0, 128]).astype("u1")),
+        Image.fromarray(
+            np.where(MASK[..., None], [255, 0, 0, 100], [255, 255, 255, 0]).astype("u1")
+        ),
+    ],
+)
+def test_masks_as_labelling_tools_save_them(tmp_path, image):
+    image.save(tmp_path / "m.png")
+    assert np.array_equal(read_mask(tmp_path / "m.png", MASK.shape), MASK)
+
+
+def test_folds_keep_the_tiles_and_sides_of_a_line_together(tmp_path):
+    for name in ("t1a", "t1b", "t2a", "left_x_tile_1", "right_x_tile_22", "bay/p", "bay/q"):
+        for folder in ("images", "masks"):
+            (tmp_path / folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / folder / f"{name}.png").touch()
+    assert evaluation.folds(read_folder(tmp_path), 4) == [{"_x"}, {"bay"}, {"t1"}, {"t2"}]
+    (tmp_path / "masks" / "t3.png").touch()
+    with pytest.raises(InputError, match=r"t3\.png: no image"):
+        read_folder(tmp_path)
+
+
+def test_an_interrupted_run_ends_where_a_whole_one_does(tmp_path, monkeypatch):
+    monkeypatch.setattr("sonar_train.loop._CHECKPOINT_S", 0)
+
+    def train(checkpoint, stop):
+        torch.manual_seed(0)
+        network = torch.nn.Conv2d(1, 1, 3)
+        steps = fit(
+            network,
+            lambda rng: (rng.random((2, 1, 8, 8), "f4"),),
+            lambda y: y.square().mean(),
+            8,
+            0.1,
+            checkpoint,
+        )
+        return [
+            step for _, (step, _) in zip(range(stop), steps, strict=False)
+        ], network.weight.detach()
+
+    train(tmp_path / "a", 5)
+    steps, weights = train(tmp_path / "a", 99)
+    assert steps == [6, 7, 8] and torch.equal(weights, train(None, 99)[1])
+
+
+def test_glad_finds_the_labeller_who_guesses():
+    rng = np.random.default_rng(0)
+    truth = rng.random(400) < 0.2
+    votes = truth[:, None] ^ (rng.random((400, 4)) < [0.05, 0.1, 0.1, 0.5])
+    found = glad(votes.astype(float))
+    assert found.ability.argmin() == 3 and ((found.truth > 0.5) == truth).mean() > 0.95
+
+
+@pytest.fixture(scope="module")
+def survey(tmp_path_factory):
+    write_survey(folder := tmp_path_factory.mktemp("survey"), lines=2, tiles=5, labelled=4)
+    return folder
+
+
+def test_train_geohazard_with_a_teacher_bathymetry_and_folds(survey, tmp_path):
+    model = tmp_path / "rock.onnx"
+    said = run(
+        "train",
+        "geohazard",
+        survey,
+        "--out",
+        model,
+        "--vgg",
+        "random",
+        "--effort",
+        0.002,
+        "--folds",
+        2,
+    )
+    assert float(said.split("held-out lines: ")[1].split()[0]) > 0.5
+    assert sorted(each.name for each in tmp_path.iterdir()) == ["rock.onnx", "rock_report.html"]
+    card = Model(model).card
+    assert (
+        card.channels[-2:] == ["bathymetry", "vertical_uncertainty"]
+        and card.recipe["proxy_labelled_frames"] == 2
+    )
+    assert float(run("evaluate", "geohazard", survey, "--model", model).split()[1]) > 0.5
+    plain = open_source(survey / "images" / "line0_tile0.png", FrameConfig(resolution=0.1))
+    with pytest.raises(InputError, match="has no bathymetry"):
+        Detector(GeohazardConfig(model=str(model))).detect(next(plain.frames()))
+
+
+def test_train_saliency_and_flow_give_models_that_csas_takes(survey, tmp_path):
+    run(
+        "train",
+        "saliency",
+        survey,
+        "--out",
+        tmp_path / "s.onnx",
+        "--width",
+        4,
+        "--start",
+        "random",
+        "--effort",
+        0.001,
+    )
+    run("train", "flow", survey, "--out", tmp_path / "f.onnx", "--effort", 0.001)
+    one = survey / "images" / "line0_tile0.yaml"
+    run(
+        "csas",
+        one,
+        one,
+        "--model",
+        tmp_path / "s.onnx",
+        "--flow-model",
+        tmp_path / "f.onnx",
+        "--out",
+        tmp_path,
+    )
+    assert np.abs(np.load(tmp_path / "flow_1.npy")).mean() < 0.2
+    assert "where a saliency model is needed" in run(
+        "csas", one, "--model", tmp_path / "f.onnx", "--out", tmp_path, status=1
+    )
+
+
+def test_the_paper_s_matcher_belongs_to_its_route(tmp_path):
+    world, model = texture(0, (256, 200)), tmp_path / "m.onnx"
+    with Route.create(tmp_path / "route") as route:
+        for frame in waterfall(speckled(world, 1)):
+            route.add(frame)
+        assert matcher.train(route, Run(model, TrainingConfig(0.01), ""), model)["Regions"] > 8
+        localizer = Localizer(route, LocalizerConfig(matcher=str(model)))
+        assert [localizer.update(each) for each in waterfall(speckled(world, 2))][
+            -1
+        ].state == "tracking"
+    with (
+        Route.open(FIXTURES / "format-1.route") as other,
+        pytest.raises(InputError, match="another route"),
+    ):
+        Localizer(other, LocalizerConfig(matcher=str(model)))
+    assert len(matcher.AUGMENTATIONS) == 10
