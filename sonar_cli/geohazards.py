@@ -37,7 +37,7 @@ def command(paths: tuple[Path, ...], out: Path, **values: Any) -> None:
     detector, catalogue = Detector(GeohazardConfig.pick(values)), CatalogueConfig.pick(values)
     read_rows(out / "detections.csv")  # If its reviews cannot be kept, say so before the work.
     lines = []
-    for path, name, mosaic, mask in zip(paths, names, mosaics, masks, strict=True):
+    for path, mosaic, mask in zip(paths, mosaics, masks, strict=True):
         try:
             source = open_source(path, *configs)
             with reading(path), progress(path.name) as show:
@@ -49,7 +49,8 @@ def command(paths: tuple[Path, ...], out: Path, **values: Any) -> None:
             logging.warning("%s: names no CRS; give --crs for latitude and longitude", path)
         if line.mask is not None:
             write_png(mask, line.mask)
-        line.name, line.mask = name + path.resolve().suffix, None
+        is_unique = sum(each.name == path.name for each in paths) == 1
+        line.name, line.mask = path.resolve().name if is_unique else str(path), None
         lines.append(line)
     if lines:
         records = deliver(out, lines, catalogue)

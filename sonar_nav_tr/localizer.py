@@ -22,8 +22,8 @@ from sonar_nav_tr.view import View
 
 CONFIRMED = 6.0
 """The evidence that a new position needs, and its least lead over any rival."""
-_SEARCH_LUCK = 2.0
-"""The evidence that the best of a whole route's places gets by chance."""
+_SEARCH_LUCK, _SEARCH_SCORE = 2.0, 6.5
+"""The evidence and the score that the best of a whole route's places gets by chance."""
 _SEARCH_FRAMES = 3
 _MAX_HYPOTHESES = 6
 _MAX_CONTRADICTIONS = 3
@@ -112,7 +112,7 @@ class Localizer:
         shortlist = self._places.shortlist(queries[-1].view) if self._places else None
         prior = np.diag([2 * self.route.cell_m] * 2 + [math.radians(0.5)]) ** 2
         found = []
-        for node, pose, _ in self.index.search(view, turn, effort, shortlist):
+        for node, pose, score in self.index.search(view, turn, effort, shortlist):
             each, odometry = Hypothesis(pose, prior, node), view.pose
             for count, query in enumerate(queries):
                 if count > 1 and not each.fixes:
@@ -120,7 +120,9 @@ class Localizer:
                 each = self._follow(each, odometry.inverse() @ query.view.pose, query)[1]
                 odometry = query.view.pose
             if each.fixes:
-                found.append(replace(each, evidence=each.evidence - _SEARCH_LUCK))
+                # The coarse search saw broader shapes than the fixes did, so it counts a little.
+                coarse = min(max(score - _SEARCH_SCORE, -1.0), 1.0)
+                found.append(replace(each, evidence=each.evidence - _SEARCH_LUCK + coarse))
         return sorted(found, key=lambda each: -each.evidence)
 
     def _follow(self, last: Hypothesis, step: Pose, query: Query) -> tuple[Hypothesis, Hypothesis]:

@@ -12,7 +12,7 @@ from sonar_nav_tr.view import View
 
 _DEEPEST_SHADOW = 56
 _DETAIL_CELLS = 5.0
-_PATCHES = 0.3
+_PATCHES = 0.22
 """The weight of broad patches beside fine detail. They are strong, but there are few of them."""
 _CLIP = 2.0
 """In standard deviations. No single boulder or bright line may carry a match."""
@@ -29,6 +29,8 @@ def features(view: View, scale: float = 1.0, relief: bool = True) -> np.ndarray:
     valid, across = view.grey > 0, view.rows_from_track()
     level = np.maximum(view.grey, _DEEPEST_SHADOW).astype(np.float32)
     near, far = (masked_blur(level, valid, each * _DETAIL_CELLS * scale) for each in (1, 4))
+    if not relief:  # What is finest across the track is shading all the same, so it is left out.
+        level = masked_blur(level, valid, 0.3, 1.6 * scale)
     detail = (level - near + _PATCHES * (near - far)) * valid
     # The nadir and the surface echo keep their distance from the track, so they match everywhere.
     lane = across.round().astype(np.intp).ravel()
@@ -36,7 +38,8 @@ def features(view: View, scale: float = 1.0, relief: bool = True) -> np.ndarray:
     means = np.bincount(lane, detail.ravel()) / np.maximum(np.bincount(lane, valid.ravel()), 1)
     detail -= means.astype(np.float32)[lane].reshape(detail.shape)
     # A loud or weak ping would match any other.
-    detail -= masked_blur(detail, valid, 0.1, 8 * _DETAIL_CELLS * scale)
+    stripes = masked_blur(detail, valid, 0.1, 8 * _DETAIL_CELLS * scale)
+    detail -= stripes - masked_blur(stripes, valid, 3 * scale, 0.1)
     detail *= valid
     if relief:
         kernel = _unshading(_RELIEF_CELLS * scale)

@@ -20,7 +20,7 @@ _PIECE_TURN = math.radians(25)
 _BUDGET_CELLS = 0.9e8
 """Shifts tried in one search: about a second's work."""
 _LIKELY_TRIALS = 6
-_CANDIDATES, _MAX_CANDIDATES = 4, 24
+_CANDIDATES, _MAX_CANDIDATES = 4, 32
 
 
 class Candidate(NamedTuple):
@@ -50,7 +50,7 @@ class Index:
         count = min(_LIKELY_TRIALS * 2 ** min(effort, 9), affordable)
         likely = min(_LIKELY_TRIALS, -(-2 * count // 3)) if effort else count
         # The more places are tried, the more of them beat a faint true one by chance.
-        wanted = min(_CANDIDATES + len(pieces) * count // 60, _MAX_CANDIDATES)
+        wanted = min(_CANDIDATES + len(pieces) * count // 40, _MAX_CANDIDATES)
         self._tried = self._tried if effort else 0
         tried = (
             surface
