@@ -77,7 +77,7 @@ def case(seed: int, real: list[np.ndarray]) -> Case:
         proud = seabed.patch(close)
         height_m = float((proud.height_m - bare.patch(close).height_m).max())
         footprint = max(regions(proud.label > 0), key=lambda each: each.mask.sum(), default=None)
-        length_m = footprint.measure(close, "", proud.label).length_m if footprint else 0
+        length_m = footprint.measure(close, "", 1).length_m if footprint else 0
         place = thing.x, thing.y + 0.5 * height_m * altitude_m / abs(thing.y)
         inside = (np.abs(grid.to_cells(place) - SIDE / 2) < SIDE / 2 - length_m / CELL_M / 2).all()
         boulders.append(
@@ -107,7 +107,7 @@ def cfar(frame: Frame, bright: float, dark: float) -> list[Detection]:
             cv2.dilate(shadow.view("u1"), np.ones((2 * size + 2, 1)), anchor=(0, 0)) > 0
         )
     joined = cv2.morphologyEx(found.view("u1"), cv2.MORPH_CLOSE, np.ones((9, 9)))
-    return [each.measure(frame.grid, "boulder", joined) for each in regions(joined, 6)]
+    return [each.measure(frame.grid, "boulder", 1) for each in regions(joined, 6)]
 
 
 def score(detect: Callable[[Frame], list[Detection]], tested: list[Case]) -> dict:

@@ -3,7 +3,10 @@
 import cv2
 import numpy as np
 
+from sonar_core.filters import masked_blur
+
 _WHITE, _GAMMA = 3.2, 0.7
+_LINEAR_CONTRAST = 0.33
 
 
 def to_amplitude(values: np.ndarray, decibels: bool = False) -> np.ndarray:
@@ -23,6 +26,19 @@ def level(amplitude: np.ndarray, valid: np.ndarray) -> np.ndarray:
     sample = amplitude[::step, ::step][valid[::step, ::step]]
     lit = sample[sample > 0]
     return np.where(valid, amplitude / (np.median(lit) if len(lit) else 1), 0).astype(np.float32)
+
+
+def contrast(amplitude: np.ndarray, valid: np.ndarray) -> np.ndarray:
+    """(rows, columns): the local spread of log amplitude. Single-look speckle has about 0.6."""
+    logs = cv2.log(np.maximum(amplitude, np.float32(0.1)))
+    return 1.25 * masked_blur(np.abs(logs - masked_blur(logs, valid, 6)), valid, 6)
+
+
+def expanded(amplitude: np.ndarray, valid: np.ndarray) -> np.ndarray:
+    """A levelled 8-bit picture, with about the contrast that its gamma or dB scale took away."""
+    if not (sample := contrast(amplitude, valid)[valid][::7]).size:
+        return amplitude
+    return cv2.pow(amplitude, min(max(_LINEAR_CONTRAST / (float(np.median(sample)) + 1e-6), 1), 3))
 
 
 def to_grey(amplitude: np.ndarray, valid: np.ndarray) -> np.ndarray:

@@ -44,7 +44,11 @@ class Region(NamedTuple):
     window: tuple[slice, slice]
     mask: np.ndarray
 
-    def measure(self, grid: Grid, label: str, scores: np.ndarray) -> Detection:
+    def peak(self, values: np.ndarray) -> float:
+        """The level that its highest tenth reaches."""
+        return float(np.percentile(values[self.window][self.mask], 90))
+
+    def measure(self, grid: Grid, label: str, score: float) -> Detection:
         contours, _ = cv2.findContours(
             self.mask.astype(np.uint8),
             cv2.RETR_EXTERNAL,
@@ -61,7 +65,7 @@ class Region(NamedTuple):
             # The contour runs through cell centres, half a cell inside the edge.
             length_m=(max(first, second) + 1) * grid.resolution_m,
             width_m=(min(first, second) + 1) * grid.resolution_m,
-            score=float(np.percentile(scores[self.window][self.mask].astype(float), 90)),
+            score=score,
             outline=grid.to_world(contour[:, 0]),
         )
 

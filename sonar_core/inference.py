@@ -27,6 +27,8 @@ class ModelCard:
     stride: int
     """The sides of its input are multiples of this."""
     recipe: dict[str, str | int | float]
+    region_share: float = 1.0
+    """A large region reaches out to this share of the threshold."""
 
     def to_json(self) -> str:
         return json.dumps({"format_version": FORMAT_VERSION, **asdict(self)})

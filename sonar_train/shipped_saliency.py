@@ -45,8 +45,8 @@ def simulated_samples(
 @click.command()
 @click.argument("data", type=click.Path(exists=True, path_type=Path))
 @click.argument("model", type=click.Path(path_type=Path))
-@click.option("--scenes", default=7000, show_default=True)
-@click.option("--effort", default=4.0, show_default=True)
+@click.option("--scenes", default=4500, show_default=True)
+@click.option("--effort", default=2.5, show_default=True)
 def main(data: Path, model: Path, scenes: int, effort: float) -> None:
     task = SaliencyTask(MbCednConfig(start="random"))
     task.recipe["data"] = "simulated; real backgrounds from SASSED 13 and CIDCO aircraft channel 0"

@@ -14,7 +14,7 @@ from rasterio.errors import RasterioError
 from rasterio.windows import Window
 
 from sonar_core import geodesy
-from sonar_core.amplitude import level
+from sonar_core.amplitude import expanded, level
 from sonar_core.config import FrameConfig
 from sonar_core.errors import InputError, reading
 from sonar_core.frame import Frame
@@ -96,11 +96,15 @@ class GeoTiff(Source):
         amplitude = brightness(values, tif.nodata, self._decibels)
         seen = np.isfinite(amplitude) & (tif.dataset_mask(window=window) > 0)
 
+        amplitude = level(amplitude, seen)
+        if values.dtype == np.uint8 and margin and not self._decibels:
+            amplitude = expanded(amplitude, seen)
+
         warp = (to_pixels @ grid.matrix())[:2] - np.c_[np.zeros((2, 2)), low]
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         total, weight = (
             cv2.warpAffine(each, warp, grid.shape[::-1], flags=flags)
-            for each in (level(amplitude, seen), seen.astype(np.float32))
+            for each in (amplitude, seen.astype(np.float32))
         )
         valid, core = weight > 0.5, np.zeros(grid.shape, bool)
         core[margin : grid.shape[0] - margin, margin : grid.shape[1] - margin] = True

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from sonar_core.amplitude import level
+from sonar_core.amplitude import expanded, level
 from sonar_core.aspect import amplitude_from_colour
 from sonar_core.config import FrameConfig
 from sonar_core.errors import InputError
@@ -83,6 +83,8 @@ class Waterfall(Source):
         shape = (self._rows, max(1, round(len(rows) * along_m / cell_m)))
         rows = np.ascontiguousarray(rows.T)
         amplitude, valid = masked_resize(rows, np.isfinite(rows), shape)
+        if self._image.dtype == np.uint8 and not self._config.decibels:
+            amplitude = expanded(amplitude, valid)
         # Rounding to whole cells stretches the picture a little, so it is centred.
         middle_y = self._port_edge_m - len(rows) * self._sidecar.across_m / 2
         centre = Pose((first + (rows.shape[1] - 1) / 2) * along_m, middle_y)

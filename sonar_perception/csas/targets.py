@@ -18,7 +18,7 @@ def find_targets(
     closed = cv2.morphologyEx((saliency >= threshold).view(np.uint8), cv2.MORPH_CLOSE, disc)
     mask, found = np.zeros(grid.shape, bool), []
     for region in regions(binary_fill_holes(closed), size * size):
-        if (target := region.measure(grid, "target", saliency)).score > (1 + 2 * threshold) / 3:
+        if (score := region.peak(saliency)) > (1 + 2 * threshold) / 3:
             mask[region.window] |= region.mask
-            found.append(target)
+            found.append(region.measure(grid, "target", score))
     return mask, sorted(found, key=lambda each: -each.score)

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sonar_core.detection import Detection, Region, Sighting, regions
+from sonar_core.detection import Detection, Region, Sighting
 from sonar_core.frame import Frame
 from sonar_perception.geohazard import outlines, shadow
 from sonar_perception.geohazard.config import GeohazardConfig
 from sonar_perception.geohazard.grouping import groups
+from sonar_perception.geohazard.objects import hazard_mask, objects
 from sonar_perception.geohazard.segmenter import Segmenter
-from sonar_perception.geohazard.splitting import split
 
 MIN_CELLS_ACROSS = 3
 _MAX_OUTCROP_M = 150.0
@@ -38,7 +38,7 @@ class Detector:
     def detect(self, frame: Frame) -> Findings:
         probabilities = self.segmenter.probabilities(frame)
         mask = np.zeros(frame.grid.shape, bool)
-        parts, cell_m = dict(self._parts(frame, mask, *probabilities)), frame.grid.resolution_m
+        parts, cell_m = dict(self._parts(frame, mask, probabilities)), frame.grid.resolution_m
         waiting, self._open = self._open, []
         links = [(a, b) for a in waiting for b in parts if self._is_same(a, b, cell_m)]
         finished: list[Detection] = []
@@ -56,24 +56,20 @@ class Detector:
         return self._labelled(waiting)
 
     def _parts(
-        self,
-        frame: Frame,
-        mask: np.ndarray,
-        probability: np.ndarray,
-        centres: np.ndarray | None = None,
+        self, frame: Frame, mask: np.ndarray, maps: list[np.ndarray]
     ) -> Iterator[tuple[Detection, bool]]:
         """Each object with a cell in the core, and whether it reaches a frame still to come.
 
         Every object, in the margin too, is drawn into `mask`.
         """
         nadir, cell_m = frame.nadir(), frame.grid.resolution_m
-        for blob in regions(probability >= self.segmenter.threshold, MIN_CELLS_ACROSS + 1):
-            small = max(blob.mask.shape) * cell_m < 2 * self._config.max_boulder_m
-            for region in split(blob, centres) if small else [blob]:
-                part = region.measure(frame.grid, "", probability)
-                too_small = part.length_m < (MIN_CELLS_ACROSS - 0.01) * cell_m
-                if too_small or part.score < self._config.min_score:
-                    continue
+        boulder_cells = self._config.max_boulder_m / cell_m
+        marked = hazard_mask(maps[0], *self.segmenter.thresholds, boulder_cells)
+        for region, score in objects(frame, marked, boulder_cells, *maps):
+            if score < self._config.min_score:
+                continue
+            part = region.measure(frame.grid, "", score)
+            if part.length_m > (MIN_CELLS_ACROSS - 0.01) * cell_m:
                 mask[region.window] |= region.mask
                 if frame.core[region.window][region.mask].any():
                     yield _sighted(part, frame, region, nadir), _runs_on(frame, region)

@@ -28,7 +28,7 @@ def joined(parts: Sequence[Detection], cell_m: float) -> Detection:
         return parts[0]
     grid, masks = _rasters(parts, cell_m)
     union, areas = np.any(masks, axis=0), [int(mask.sum()) for mask in masks]
-    whole = Region((slice(0, None), slice(0, None)), union).measure(grid, "", union)
+    whole = Region((slice(0, None), slice(0, None)), union).measure(grid, "", 0)
     heights = [each.height_m for each in parts if not math.isnan(each.height_m)]
     return replace(
         parts[int(np.argmax(areas))],

@@ -17,7 +17,10 @@ _MAX_ENLARGEMENT = 4
 class Segmenter:
     def __init__(self, config: GeohazardConfig) -> None:
         self.model = Model(Path(config.model or SHIPPED), "geohazard", config.threads)
-        self.threshold = config.threshold or self.model.card.threshold
+        card = self.model.card
+        threshold = config.threshold or card.threshold
+        self.thresholds = threshold, threshold * card.region_share
+        """For any cell, and for the cells of an outcrop."""
 
     def probabilities(self, frame: Frame) -> list[np.ndarray]:
         """(rows, columns) maps: of a hazard, then of a boulder's centre if the model gives that.

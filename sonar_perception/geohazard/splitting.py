@@ -7,7 +7,7 @@ from sonar_core.detection import Region
 
 _NECK, _MIN_RADIUS = 0.72, 2.2
 """A neck is narrower than this share of the lesser boulder, which is this many cells at least."""
-_SADDLE, _MIN_CENTRE = 0.8, 0.25
+_SADDLE, _MIN_CENTRE = 0.94, 0.3
 
 
 def split(region: Region, centres: np.ndarray | None = None) -> list[Region]:
@@ -29,7 +29,7 @@ def split(region: Region, centres: np.ndarray | None = None) -> list[Region]:
 
 def _summits(height: np.ndarray, lowest: float, saddle: float) -> list[tuple[int, ...]]:
     """The peaks that no higher one is joined to above `saddle` times their own height."""
-    peaks = np.argwhere((height >= lowest) & (height == cv2.dilate(height, np.ones((5, 5)))))
+    peaks = np.argwhere((height >= lowest) & (height == cv2.dilate(height, np.ones((3, 3)))))
     summits: list[tuple[int, ...]] = []
     for peak in sorted(map(tuple, peaks.tolist()), key=lambda at: -height[at]):
         if summits:
