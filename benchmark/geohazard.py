@@ -99,7 +99,8 @@ def shipped_on_real() -> Iterator[dict]:
             "case": f"ripples at {cell_m} m",
             "data": "real",
             "method": "shipped",
-            "flagged_percent": round(100 * float((mask > 0).mean()), 3),
+            "ripple_field_percent": round(100 * float((mask[:, :430] > 0).mean()), 3),
+            "whole_picture_percent": round(100 * float((mask > 0).mean()), 3),
         }
 
 

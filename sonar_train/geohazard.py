@@ -27,8 +27,10 @@ from sonar_train.run import Run
 from sonar_train.samples import Crops, Sample, to_batch
 
 _TEACHER_STEPS, _TEACHER_CELLS = 600, 75_000
-_STUDENTS = {"fast": ((160, 160), 5000, 150_000, 2e-3), "paper": ((224, 448), 2000, 100_000, 1e-3)}
+_STUDENTS = {"fast": ((160, 160), 3000, 150_000, 2e-3), "paper": ((224, 448), 1500, 100_000, 1e-3)}
 """The largest crop, the steps, the cells in a batch, and the learning rate."""
+_STUDENT_MIRROR = 0.12
+"""Where a survey's shadows all fall one way, that is worth learning."""
 _TILE = 512
 
 
@@ -66,7 +68,7 @@ class GeohazardTask:
         student = self._student()
         sets = [Crops(each, shape, student.stride) for each in (labelled, proxies) if each]
         sets[-1].shape = sets[0].shape
-        batch = partial(self._batch, sets, cells, np.s_[1:])
+        batch = partial(self._batch, sets, cells, np.s_[1:], _STUDENT_MIRROR)
         run.stage("student", student, batch, segmentation_loss, steps, rate)
         cells_m = [each.resolution_m for each in labelled]
         recipe: dict[str, str | int | float] = {
@@ -80,7 +82,7 @@ class GeohazardTask:
             self.name,
             self._names,
             [min(cells_m) / 1.3, max(cells_m) * 1.3],
-            0.5,
+            0.4,
             student.stride,
             recipe,
         )
@@ -106,7 +108,11 @@ class GeohazardTask:
             return []
         self.teacher = teacher = Teacher(self.config.vgg)
         batch = partial(
-            self._batch, [Crops(labelled, (128, 128), teacher.stride)], _TEACHER_CELLS, np.s_[:1]
+            self._batch,
+            [Crops(labelled, (128, 128), teacher.stride)],
+            _TEACHER_CELLS,
+            np.s_[:1],
+            0.5,
         )
         run.stage("teacher", teacher, batch, segmentation_loss, _TEACHER_STEPS, 1e-3)
         proxies = []
@@ -125,12 +131,17 @@ class GeohazardTask:
         return proxies
 
     def _batch(
-        self, sets: Sequence[Crops], cells: int, used: slice, rng: np.random.Generator
+        self,
+        sets: Sequence[Crops],
+        cells: int,
+        used: slice,
+        mirror: float,
+        rng: np.random.Generator,
     ) -> Batch:
         """A third of the crops have true labels, however few those are."""
         crops = []
         for index in range(max(2, round(cells / np.prod(sets[0].shape)))):
-            crop, axes = sets[-1 if index % 3 else 0].draw(rng)
+            crop, axes = sets[-1 if index % 3 else 0].draw(rng, mirror=mirror)
             for plane, name in zip(crop, ["amplitude", *self._names], strict=False):
                 if name == "look":
                     plane *= np.sign(axes[1, 1])

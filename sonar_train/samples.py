@@ -93,8 +93,13 @@ class Crops:
             marked / marked.sum() if marked.any() else sizes / sizes.sum(),
         )
 
-    def draw(self, rng: np.random.Generator, turn: float = 0.1) -> tuple[np.ndarray, np.ndarray]:
-        """(channels + 2, rows, columns) with truth and weight last, and its axes, 2 x 2."""
+    def draw(
+        self, rng: np.random.Generator, turn: float = 0.1, mirror: float = 0.5
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """(channels + 2, rows, columns) with truth and weight last, and its axes, 2 x 2.
+
+        `mirror` is the chance of a flip across the track, which reverses the shadows.
+        """
         on_mark = rng.random() < 0.35
         _, channels, truth, weight, _ = self._samples[
             rng.choice(len(self._samples), p=self._odds[on_mark])
@@ -109,8 +114,8 @@ class Crops:
         ):
             centre = 2 * rng.choice(marks)[::-1] + rng.uniform(-0.4, 0.4, 2) * size
         angle = rng.uniform(-turn, turn)
-        zoom = np.exp(rng.uniform(-0.25, 0.25) + rng.uniform(-0.12, 0.12, 2)) * rng.choice(
-            [-1, 1], 2
+        zoom = np.exp(rng.uniform(-0.25, 0.25) + rng.uniform(-0.12, 0.12, 2)) * np.where(
+            rng.random(2) < (0.5, mirror), -1, 1
         )
         axes = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]) * zoom
         reach = np.abs(axes) @ size / 2 + 2

@@ -50,6 +50,7 @@ def simulated_samples(
 def main(data: Path, model: Path, scenes: int, effort: float) -> None:
     task = SaliencyTask(MbCednConfig(start="random"))
     task.recipe["data"] = "simulated; real backgrounds from SASSED 13 and CIDCO aircraft channel 0"
+    task.recipe["broad_side"] = 88
     samples = list(track(simulated_samples(task, data, range(scenes)), "Simulating", scenes))
     run = Run(model, TrainingConfig(effort), scenes)
     task.train(samples, run, model)

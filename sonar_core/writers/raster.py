@@ -2,7 +2,7 @@
 
 import math
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import product
 from pathlib import Path
 
@@ -31,25 +31,29 @@ class Raster:
     def close(self) -> None:
         self._file.close()
 
-    def paint(self, source: Grid, image: np.ndarray, seen: np.ndarray, count: bool = False) -> None:
-        """Fills the `seen` cells that are still empty, or with `count` adds to them."""
+    def paint(self, source: Grid, image: np.ndarray, seen: np.ndarray) -> None:
+        """Fills the `seen` cells that are still empty."""
         whole = seen.astype(np.uint8) * 255
+
+        def fill(cells: np.ndarray, grid: Grid) -> None:
+            empty = (cells == 0) & (grid.sample(whole, source) > 250)
+            np.copyto(cells, grid.sample(image, source), where=empty)
+
+        self.edit(source, fill)
+
+    def edit(self, source: Grid, change: Callable[[np.ndarray, Grid], None]) -> None:
+        """Has `change` alter the cells under `source` in place, a piece and its grid at a time."""
         corners = source.corners() * (1, -1) / self.resolution_m
         low, high = corners.min(axis=0) // _TILE, corners.max(axis=0) // _TILE
         for key in product(*(range(int(a), int(b) + 1) for a, b in zip(low, high, strict=True))):
             whole_tile = self._grid(key[0] * _TILE, key[1] * _TILE, (_TILE, _TILE))
             grid, window = whole_tile.window(source.corners())
-            inside = grid.sample(whole, source, nearest=count) > 250
-            if not inside.any():
+            change((tile := self._load(key))[window], grid)
+            if not tile[window].any():
                 continue
-            tile, drawn = self._load(key), grid.sample(image, source, nearest=count)
-            if count:
-                tile[window] = cv2.add(tile[window], drawn * inside)
-            else:
-                np.copyto(tile[window], drawn, where=inside & (tile[window] == 0))
             self._file.seek(self._offsets.setdefault(key, len(self._offsets) * _TILE**2))
             self._file.write(tile.tobytes())
-            left, top, width, height = cv2.boundingRect(inside.astype(np.uint8))
+            left, top, width, height = cv2.boundingRect(tile[window].copy())
             left += key[0] * _TILE + window[1].start
             top += key[1] * _TILE + window[0].start
             self._bounds[:2] = np.minimum(self._bounds[:2], (left, top))

@@ -13,13 +13,13 @@ from sonar_core.inference import Model
 from sonar_core.pose import transform
 from sonar_perception.csas import elastic, learned_flow, rigid
 from sonar_perception.csas.config import AlignmentConfig
-from sonar_perception.csas.texture import cells, texture, warped
+from sonar_perception.csas.texture import cells, detail, texture, warped
 
 _COARSEST, _FINEST, _MESH = 96, 1024, 24
 """Cells a side."""
 _MIN_OVERLAP_CELLS = 1500
-_ACCEPTED_SCORE = 11.0
-"""Standard deviations above chance. A warp fitted to unrelated seabed reaches about 7."""
+_ACCEPTED_SCORE = 12.0
+"""Standard deviations above chance. A warp fitted to unrelated seabed can reach 10."""
 
 
 class Alignment(NamedTuple):
@@ -40,13 +40,20 @@ class _Level:
         small, moving = (
             each.resampled(cell * reference.grid.resolution_m) for each in (reference, other)
         )
-        self.cell = cell
+        self.cell, self._frames = cell, (small, moving)
         self.fixed, self._seen = (texture(each.amplitude, each.valid) for each in (small, moving))
         corner = placed.origin @ other.grid.origin.inverse() @ moving.grid.origin
         self._grids = small.grid, moving.grid._replace(origin=corner)
 
     def moved(self, mesh: np.ndarray) -> np.ndarray:
         return warped(self._seen, _flow(mesh / self.cell, *self._grids))
+
+    def misfit(self, mesh: np.ndarray) -> float:
+        """The share of the detail, at its own contrast, that the two do not have in common."""
+        a, b = (detail(each.amplitude, each.valid) for each in self._frames)
+        b = warped(b, _flow(mesh / self.cell, *self._grids))
+        a, b = a * (b != 0), b * (a != 0)
+        return 1 - float((a * b).sum()) ** 2 / (float((a * a).sum() * (b * b).sum()) + 1e-9)
 
 
 class Aligner:
@@ -79,7 +86,8 @@ class Aligner:
             level = _Level(reference, other, placed, cell)
             for radius in (3, 2, 1) if level.fixed.size < 300**2 else (2, 1):
                 mesh = elastic.refined(level.fixed, level.moved(mesh), mesh, cell, radius)
-        score = _significance(level.fixed, level.moved(mesh))
+        # A lone target resembles itself at many shifts, but fits very closely at the right one.
+        score = _significance(level.fixed, level.moved(mesh)) / math.sqrt(level.misfit(mesh) + 0.02)
         return Alignment(
             _flow(mesh, reference.grid, placed), 1 - 0.5 ** (score / _ACCEPTED_SCORE) ** 2
         )
@@ -93,16 +101,11 @@ def _flow(mesh: np.ndarray, grid: Grid, placed: Grid) -> np.ndarray:
 
 
 def _significance(fixed: np.ndarray, moved: np.ndarray) -> float:
-    """How far the correlation stands above that at other shifts, against what it leaves over.
-
-    A lone target resembles itself at many shifts, but fits very closely at the right one.
-    """
+    """How far the correlation stands above that at other shifts."""
     if np.count_nonzero(moved) < _MIN_OVERLAP_CELLS:
         return 0.0
     size = [fft.next_fast_len(side, True) for side in fixed.shape]
-    shared = fixed * (moved != 0)
-    scores = fft.irfft2(fft.rfft2(shared, size) * fft.rfft2(moved, size).conj(), size)
+    scores = fft.irfft2(fft.rfft2(fixed * (moved != 0), size) * fft.rfft2(moved, size).conj(), size)
     peak, scores = scores[0, 0], np.roll(scores, (4, 4), (0, 1))
     scores[:9, :9] = 0
-    likeness = float(peak) ** 2 / max(float(np.square(shared).sum() * np.square(moved).sum()), 1)
-    return max(float(peak), 0.0) / max(float(scores.std()) * math.sqrt(1.02 - likeness), 1e-6)
+    return max(float(peak), 0.0) / max(float(scores.std()), 1e-6)

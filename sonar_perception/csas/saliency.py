@@ -1,11 +1,12 @@
 """How much each cell of one pass looks like a man-made target."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from scipy.special import logit
 
-from sonar_core.filters import resize
+from sonar_core.filters import masked_blur, resize
 from sonar_core.frame import Frame
 from sonar_core.inference import Model
 from sonar_perception.csas import detectors
@@ -17,6 +18,7 @@ CLASSICAL = "classical"
 _MIN_SIDE = 160
 _CLOSER, _CLOSER_DOUBT = 3, 2.0
 """A large pass is also looked at this much closer, where more things can pass for a target."""
+_SURE, _BROAD_DOUBT = 0.0, 1.0
 _MAX_ODDS = 8.0
 
 
@@ -56,4 +58,14 @@ class Saliency:
         if max(close.grid.shape) >= 2 * side and "colour" in frame.layers:
             closer = self._model.segment(network_input(close))[self._output] - _CLOSER_DOUBT
             odds = np.maximum(resize(odds, closer.shape), closer)
+        if odds.max() < _SURE and (broad_side := self._model.card.recipe.get("broad_side")):
+            broad = self._model.segment(network_input(_flattened(close, int(broad_side))))
+            odds = np.maximum(odds, resize(broad[self._output], odds.shape) - _BROAD_DOUBT)
         return odds, trust
+
+
+def _flattened(frame: Frame, side: int) -> Frame:
+    """Small, and without broad trends: these can hide a target that fills much of a picture."""
+    small = frame.resampled(frame.grid.resolution_m * max(frame.grid.shape) / side)
+    trend = masked_blur(np.log(small.amplitude + np.float32(0.03)), small.valid, side / 10)
+    return replace(small, amplitude=small.amplitude * np.exp(-trend))

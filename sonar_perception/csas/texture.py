@@ -6,16 +6,21 @@ import numpy as np
 from sonar_core.filters import blur, masked_blur
 
 
-def texture(amplitude: np.ndarray, valid: np.ndarray) -> np.ndarray:
-    """(rows, columns) float32 of even contrast, and exactly 0 without data.
+def detail(amplitude: np.ndarray, valid: np.ndarray) -> np.ndarray:
+    """(rows, columns) float32 log amplitude, and exactly 0 without data.
 
     The bright disc at the centre of a pass moves with the circle, so broad shapes are left out.
     """
     valid = cv2.erode(valid.view(np.uint8), None) > 0  # Resampling dims the cells along an edge.
     level = cv2.log(np.maximum(amplitude, np.float32(0.05)))
-    detail = blur((level - masked_blur(level, valid, 5)) * valid, 0.7)
-    contrast = 1.25 * masked_blur(np.abs(detail), valid, 8) + np.float32(1e-3)
-    return np.clip(detail / contrast, -2.5, 2.5) * valid
+    return blur((level - masked_blur(level, valid, 5)) * valid, 0.7) * valid
+
+
+def texture(amplitude: np.ndarray, valid: np.ndarray) -> np.ndarray:
+    """The detail at even contrast, so that the seabed counts as much as a bright target."""
+    fine = detail(amplitude, valid)
+    contrast = 1.25 * masked_blur(np.abs(fine), fine != 0, 8) + np.float32(1e-3)
+    return np.clip(fine / contrast, -2.5, 2.5)
 
 
 def warped(image: np.ndarray, flow: np.ndarray) -> np.ndarray:

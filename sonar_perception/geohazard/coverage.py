@@ -1,9 +1,12 @@
 """Which seabed was seen, how often, and how many boulders it holds."""
 
+import math
 from collections.abc import Iterable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from sonar_core.frame import Frame
@@ -26,9 +29,17 @@ class Footprint(NamedTuple):
     @classmethod
     def of(cls, frame: Frame) -> "Footprint":
         step = max(1, int(COVERAGE_CELL_M / 2 / frame.grid.resolution_m))
-        core, cell_m = frame.core[step // 2 :: step, step // 2 :: step], frame.grid.resolution_m
-        grid = Grid(frame.grid.origin, step * cell_m, (core.shape[0], core.shape[1]))
-        return cls(grid, np.packbits(core), np.count_nonzero(frame.core) * cell_m**2)
+        core, valid = (each[::step, ::step] for each in (frame.core, frame.valid))
+        seen, cell_m = (
+            valid & (cv2.dilate(core.astype(np.uint8), None) > 0),
+            frame.grid.resolution_m,
+        )
+        grid = Grid(frame.grid.origin, step * cell_m, (seen.shape[0], seen.shape[1]))
+        return cls(grid, np.packbits(seen), np.count_nonzero(frame.core) * cell_m**2)
+
+    def on(self, grid: Grid) -> np.ndarray:
+        seen = np.unpackbits(self.bits, count=math.prod(self.grid.shape)).reshape(self.grid.shape)
+        return grid.sample(seen, self.grid, nearest=True) > 0
 
     def moved(self, by: Pose) -> "Footprint":
         return self._replace(grid=self.grid._replace(origin=by @ self.grid.origin))
@@ -36,12 +47,16 @@ class Footprint(NamedTuple):
 
 def coverage(footprints: Iterable[Footprint]) -> Raster:
     """The number of looks at each cell. 0 is a gap."""
-    raster = Raster(COVERAGE_CELL_M)
-    for grid, bits, _ in footprints:
-        if np.prod(grid.shape):
-            core = np.unpackbits(bits, count=grid.shape[0] * grid.shape[1]).reshape(grid.shape)
-            raster.paint(grid, core, core > 0, count=True)
+    raster, last = Raster(COVERAGE_CELL_M), None
+    for footprint in footprints:
+        raster.edit(footprint.grid, partial(_count, footprint, last))
+        last = footprint
     return raster
+
+
+def _count(footprint: Footprint, last: Footprint | None, looks: np.ndarray, grid: Grid) -> None:
+    """Neighbouring footprints overlap, so that they leave no gap. That is not a second look."""
+    looks += footprint.on(grid) & (looks < 255) & (~last.on(grid) if last else True)
 
 
 def density(seen: Raster, boulders: Sequence[Pose]) -> tuple[np.ndarray, Grid]:
