@@ -10,7 +10,7 @@ from sonar_sim.config import SonarConfig, VehicleConfig
 from sonar_sim.follower import Follower
 from sonar_sim.seabed import Seabed
 from sonar_sim.sidescan import Sidescan
-from sonar_sim.vehicle import Vehicle
+from sonar_sim.vehicle import START_S, Vehicle
 
 STEP_S = 0.2
 """Between odometry messages, and between commands."""
@@ -38,7 +38,7 @@ class Survey:
 
     def step(self, speed_m_s: float, turn_rate: float) -> list[Reading]:
         """Odometry at once; pings and altitude in batches, which render much faster."""
-        readings: list[Reading] = [] if len(self.truth) > 1 else [self.vehicle.odometry()]
+        readings: list[Reading] = [] if self.vehicle.time_s > START_S else [self.vehicle.odometry()]
         for _ in range(self._pings_a_step):
             self.vehicle.step(speed_m_s, turn_rate, STEP_S / self._pings_a_step)
             self._unrendered.append(self.vehicle.truth())

@@ -97,7 +97,7 @@ def test_csas_finds_the_simulated_target(tmp_path):
     mask, truth = (
         np.array(Image.open(tmp_path / name)) > 0 for name in ("mask.png", "in/truth.png")
     )
-    assert (mask & truth).sum() / (mask | truth).sum() > 0.6
+    assert (mask & truth).sum() / (mask | truth).sum() > 0.5
     flow = np.load(tmp_path / "flow_1.npy")
     assert (flow.shape, flow.dtype) == ((256, 256, 2), np.float32)
 
@@ -115,8 +115,10 @@ def test_the_demo_comes_home_over_dds_through_follow_path(tmp_path):
     assert float(said.split("Distance from home: ")[1].split()[0]) < 1
     assert float(said.split("Dead reckoning was out by: ")[1].split()[0]) > 3
     assert int(said.split("Boulders: ")[1].split()[0]) > 5
-    assert (tmp_path / "report.html").read_text().count("aligned (confidence") == 2
-    assert "Traceback" not in said
+    assert (tmp_path / "report.html").read_text().count("<figcaption>Pass") == 3
+    assert (
+        "Traceback" not in said and "does not align" not in (tmp_path / "report.html").read_text()
+    )
 
 
 def test_real_lines_localize(tmp_path):

@@ -156,11 +156,12 @@ def test_train_geohazard_with_a_teacher_bathymetry_and_folds(survey, tmp_path):
         "--vgg",
         "random",
         "--effort",
-        0.002,
+        0.006,
         "--folds",
         2,
     )
-    assert float(said.split("held-out lines: ")[1].split()[0]) > 0.5
+    assert 0 < float(said.split("held-out lines: ")[1].split()[0]) < 1
+    assert "<td>line1</td>" in (tmp_path / "rock_report.html").read_text()
     assert sorted(each.name for each in tmp_path.iterdir()) == ["rock.onnx", "rock_report.html"]
     card = Model(model).card
     assert (

@@ -2,6 +2,7 @@
 
 import math
 import zlib
+from bisect import bisect
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -43,6 +44,10 @@ class Seen:
     original: Detection
     detection: Detection
     """In the catalogue's CRS."""
+
+    @property
+    def time_s(self) -> float:
+        return self.detection.sighting.time_s
 
 
 @dataclass(frozen=True)
@@ -126,20 +131,18 @@ def _block(seen: Seen) -> tuple[int, int]:
 
 
 def _passes(near: list[Seen]) -> list[list[Seen]]:
-    """Split by line, and by time where one recording comes back over the same seabed."""
     passes: list[list[Seen]] = []
-    for each in sorted(
-        near, key=lambda seen: (seen.line.name, np.nan_to_num(seen.detection.sighting.time_s))
-    ):
-        last = passes[-1][-1] if passes else None
-        if last is None or last.line is not each.line or _came_back(passes[-1], each):
+    for each in sorted(near, key=lambda seen: (seen.line.name, np.nan_to_num(seen.time_s))):
+        if not passes or _is_another_pass(passes[-1][-1], each):
             passes.append([])
         passes[-1].append(each)
     return passes
 
 
-def _came_back(earlier: list[Seen], seen: Seen) -> bool:
-    return seen.detection.sighting.time_s - earlier[-1].detection.sighting.time_s > _NEW_PASS_S
+def _is_another_pass(a: Seen, b: Seen) -> bool:
+    """In another line, or in one recording that has turned or come back over the same seabed."""
+    turned = bisect(a.line.turns_s, a.time_s) != bisect(a.line.turns_s, b.time_s)
+    return a.line is not b.line or turned or abs(a.time_s - b.time_s) > _NEW_PASS_S
 
 
 def _same_outcrops(seen: list[Seen]) -> Iterator[tuple[Seen, Seen]]:
@@ -148,11 +151,10 @@ def _same_outcrops(seen: list[Seen]) -> Iterator[tuple[Seen, Seen]]:
     for a in rocks:
         for index in tree.query_ball_point(a.detection.pose[:2], 1.5 * a.detection.length_m):
             b = rocks[index]
-            again = (
-                a.line is not b.line
-                or abs(a.detection.sighting.time_s - b.detection.sighting.time_s) > _NEW_PASS_S
-            )
-            if again and outlines.overlap(a.detection, b.detection, _OUTLINE_CELL_M) > 0.2:
+            if (
+                _is_another_pass(a, b)
+                and outlines.overlap(a.detection, b.detection, _OUTLINE_CELL_M) > 0.2
+            ):
                 yield a, b
 
 

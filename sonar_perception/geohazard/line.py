@@ -13,6 +13,7 @@ from sonar_core.amplitude import to_grey
 from sonar_core.detection import Detection
 from sonar_core.frame import Frame
 from sonar_core.grid import Grid
+from sonar_core.pose import wrap
 from sonar_core.readers.source import Source
 from sonar_core.writers.mask import ImageMask
 from sonar_core.writers.mosaic import Mosaic
@@ -21,6 +22,7 @@ from sonar_perception.geohazard.detector import Detector
 
 CONTACTS = 48
 _CONTACT_CELLS = 128
+_NEW_PASS_TURN = np.radians(100)
 
 
 @dataclass
@@ -31,6 +33,8 @@ class Line:
     detections: list[Detection] = field(default_factory=list)
     footprints: list[Footprint] = field(default_factory=list)
     track: list[tuple[float, float]] = field(default_factory=list)
+    turns_s: list[float] = field(default_factory=list)
+    """When the vehicle had turned far enough to see the same seabed again."""
     pictures: dict[Detection, tuple[np.ndarray, Grid]] = field(default_factory=dict)
     """Close-ups of the best CONTACTS detections."""
     preview: tuple[np.ndarray, Grid] | None = None
@@ -47,6 +51,7 @@ def scan(
     line = Line(source.path.name, source.crs, source.positioned)
     mask = ImageMask(source.pixels) if source.pixels else None
     recent: deque[Frame] = deque(maxlen=2)
+    heading: float | None = None
     detector.flush()
     with closing(Mosaic()) as mosaic:
         for frame in source.frames():
@@ -55,6 +60,9 @@ def scan(
             _keep(line, findings.detections, recent)
             line.footprints.append(Footprint.of(frame))
             line.track += [frame.pose[:2]] if frame.track and source.positioned else []
+            if heading is None or abs(wrap(frame.pose.yaw - heading)) > _NEW_PASS_TURN:
+                heading = frame.pose.yaw
+                line.turns_s.append(frame.time_s)
             mosaic.add(frame)
             if mask:
                 mask.add(findings.mask & frame.core, frame.grid)

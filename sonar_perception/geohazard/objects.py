@@ -12,9 +12,11 @@ from sonar_core.frame import Frame
 from sonar_perception.geohazard.splitting import split
 
 _MIN_CELLS = 4
-_CLEAR_CENTRE, _CLEAR_BOULDER_CELLS, _CLEAR_ROCK_CELLS = 0.75, 30, 400
+_CLEAR_CENTRE, _CLEAR_BOULDER_CELLS, _CLEAR_ROCK_CELLS = 0.75, 20, 400
 _MAX_BOULDER_CELLS = 600
 """Anything larger is scored as rock, whatever centres it has in it."""
+_DOUBT = 6
+"""Training scenes are far richer in boulders than the seabed is, which makes a model bold."""
 _SMOOTHING = 2.5
 _ROCK_CONTRAST, _ROUGHER = 0.28, 1.8
 
@@ -70,7 +72,10 @@ def _score(
         return 1 - (1 - peak) ** 3
     centre = min(float(centres[region.window][region.mask].max()) / _CLEAR_CENTRE, 1)
     as_boulder = (
-        (cells < _MAX_BOULDER_CELLS) * peak * centre * min(cells / _CLEAR_BOULDER_CELLS, 1) ** 0.25
+        (cells < _MAX_BOULDER_CELLS)
+        * peak**_DOUBT
+        * centre
+        * min(cells / _CLEAR_BOULDER_CELLS, 1) ** 0.25
     )
     as_rock = peak * min(cells / _CLEAR_ROCK_CELLS, 1) ** 0.25
     if as_rock > max(as_boulder, 0.5):

@@ -72,6 +72,7 @@ class SimulatorNode(SonarNode):
             return
         self._stepped_s, self._answered, vehicle = time.monotonic(), False, self._survey.vehicle
         if not self._started:
+            vehicle.time_s += STEP_S
             readings: list[Reading] = [vehicle.odometry()]
         elif vehicle.time_s - self._commanded_s > _COMMAND_LIFE_S:
             readings = self._survey.step(0.0, 0.0)
