@@ -27,7 +27,7 @@ def aligners(folder: Path, effort: float = 1) -> Iterator[dict]:
         "LiteFlowNet, then correlation": AlignmentConfig(str(model)),
     }
     yield from alignment.measure(
-        alignment.pairs(FIRST_SEED, 24),
+        alignment.pairs(FIRST_SEED, 12),
         {name: Aligner(each).align for name, each in configs.items()},
     )
 
@@ -35,7 +35,7 @@ def aligners(folder: Path, effort: float = 1) -> Iterator[dict]:
 def run() -> Iterator[dict]:
     with tempfile.TemporaryDirectory() as folder:
         yield from aligners(Path(folder))
-    cases = [targets.case(FIRST_SEED + each) for each in range(60)]
+    cases = [targets.case(FIRST_SEED + each) for each in range(30)]
     for row in (*targets.classical(cases), *targets.network(cases)):
         yield {"case": "saliency", "data": "simulated", **row}
     yield from real_targets.shipped(Saliency())

@@ -48,7 +48,7 @@ def write_survey(
             write_png(folder / "masks" / f"{name}.png", (scene.label.T > 0).astype("u1") * 255)
 
 
-def table(folder: Path, effort: float = 0.04) -> Iterator[dict]:
+def table(folder: Path, effort: float = 0.3) -> Iterator[dict]:
     """Each fold's teacher labels for all eight of its students."""
     write_survey(folder, lines=5, tiles=40, labelled=16)
     items, frames, scores = read_folder(folder), FrameConfig(), {}

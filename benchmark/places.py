@@ -84,7 +84,10 @@ def top_one(seed: int, places: int = 200, peers: bool = True) -> Iterator[dict]:
             frames = leg(seabed, places, share * 2 * SONAR.range_m, True, number)
             truth = places * PLACE_M - np.array([frame.pose.x for frame in frames])
             for name, method in methods.items():
-                right = np.abs([method(frame) for frame in frames] - truth) < PLACE_M / 2
+                some = np.s_[:: 8 if name == "sift" else 1]  # It takes seconds a place.
+                right = (
+                    np.abs([method(frame) for frame in frames[some]] - truth[some]) < PLACE_M / 2
+                )
                 yield {
                     "case": f"{places} places, {share:.0%} offset",
                     "data": "simulated",

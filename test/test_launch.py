@@ -5,6 +5,7 @@ import re
 import shutil
 import signal
 import subprocess
+from contextlib import contextmanager
 from importlib import import_module
 from xml.etree import ElementTree
 
@@ -13,6 +14,7 @@ import yaml
 from test_georeferencing import survey
 
 from benchmark.common import ROOT
+from sonar_core.readers import open_source
 from sonar_core.ros.config import NodeConfig
 from sonar_core.writers.bag import write_bag
 from support import HAS_ROS, NO_ROS
@@ -54,6 +56,19 @@ def nodes_of(element):
     ]
 
 
+@contextmanager
+def launched(file, arguments, log_path):
+    with log_path.open("w") as log:
+        command = ["ros2", "launch", "sonar_auv", file, *arguments]
+        launch = subprocess.Popen(command, stdout=log, stderr=log, start_new_session=True)
+        try:
+            yield
+        finally:
+            os.killpg(launch.pid, signal.SIGINT)
+            launch.wait(30)
+    assert not re.search("Traceback|process has died", log_path.read_text())
+
+
 @pytest.mark.parametrize("file", FILES)
 def test_executables_and_arguments_exist(file):
     text = (ROOT / "launch" / file).read_text()
@@ -89,23 +104,23 @@ def test_the_vehicle_file_has_the_defaults():
 
 
 @needs_launch
+def test_the_real_launch_records_the_inputs(graph, tmp_path):
+    pytest.importorskip("rosbag2_py")
+    write_bag(tmp_path / "played", survey(0, 10))
+    with launched("record.launch.xml", [f"bag:={tmp_path / 'a bag'}"], tmp_path / "log"):
+        graph.start("sonar_core.nodes.bag_player", bag=str(tmp_path / "played"), rate=10)
+        graph.until(lambda: graph.node.count_subscribers("sonar_image_starboard"))
+        graph.spin(10)
+    assert open_source(tmp_path / "a bag").describe()["pings"] == "367 port, 367 starboard"
+
+
+@needs_launch
 @pytest.mark.parametrize("file", [each for each in FILES if not each.startswith("record")])
 def test_the_real_launch_starts_every_node(graph, tmp_path, file):
     write_bag(tmp_path / "a bag", survey(0, 10))
     arguments = {"replay": [f"bag:={tmp_path / 'a bag'}"], "demo": [f"out:={tmp_path}"]}.get(
         file.split(".")[0], []
     )
-    with (tmp_path / "log").open("w") as log:
-        launch = subprocess.Popen(
-            ["ros2", "launch", "sonar_auv", file, *arguments],
-            stdout=log,
-            stderr=log,
-            start_new_session=True,
-        )
-        try:
-            for node in nodes_of(ElementTree.parse(ROOT / "launch" / file)):
-                assert graph.status(node.get("exec"))["dropped"] == "0"
-        finally:
-            os.killpg(launch.pid, signal.SIGINT)
-            launch.wait(30)
-    assert not re.search("Traceback|process has died", (tmp_path / "log").read_text())
+    with launched(file, arguments, tmp_path / "log"):
+        for node in nodes_of(ElementTree.parse(ROOT / "launch" / file)):
+            assert graph.status(node.get("exec"))["dropped"] == "0"
