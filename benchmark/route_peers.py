@@ -48,7 +48,7 @@ class Sift:
     def place(self, frame: np.ndarray) -> tuple[float, np.ndarray, bool] | None:
         """Each keypoint's nearest match votes for a shift."""
         points, descriptors = self._describe(frame)
-        if descriptors is None:
+        if not len(points):
             return None
         there = self._points[
             [each.trainIdx for each in cv2.BFMatcher().match(descriptors, self._descriptors)]
