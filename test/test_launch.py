@@ -74,7 +74,7 @@ def test_executables_and_arguments_exist(file):
     text = (ROOT / "launch" / file).read_text()
     root = ElementTree.fromstring(text)
     assert set(re.findall(r"\$\(var (\w+)\)", text)) <= {
-        each.get("name") for each in root.iter("arg")
+        each.get("name") for each in (*root.iter("arg"), *root.iter("let"))
     }
     assert all(
         (ROOT / path).exists() for path in re.findall(r"find-pkg-share sonar_auv\)/([^\"]+)", text)
