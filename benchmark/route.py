@@ -68,7 +68,7 @@ def _peer_track(peer: Correlation | Sift, line: np.ndarray) -> list[real_route.R
 
 def real_pairs(peers: bool = True) -> Iterator[dict]:
     legs = {line: frames(image(line)) for line in LINES}
-    pictures = {line: prepared(image(line), 0.26, 0.4) for line in LINES}
+    pictures = {line: prepared(image(line), 0.26, 0.4, tight=True) for line in LINES}
     errors: dict[str, list[np.ndarray]] = {}
     for a in LINES:
         with taught(legs[a]) as route:

@@ -9,13 +9,18 @@ from sonar_core.filters import masked_blur, resize
 CELL_M, FRAME_PINGS = 0.4, 128
 
 
-def prepared(image: np.ndarray, across_m: float, along_m: float) -> np.ndarray:
-    """A waterfall, 0 without data: over its column medians, clipped, resampled and band-passed."""
+def prepared(image: np.ndarray, across_m: float, along_m: float, tight: bool = False) -> np.ndarray:
+    """A waterfall, 0 without data: over its column medians, clipped, resampled and band-passed.
+
+    `tight` clips harder, which a line with a bright artefact along it needs.
+    """
     seen = np.ma.masked_equal(image.astype(np.float32), 0)
-    level = (seen / np.ma.median(seen, axis=0)).clip(0, 3).filled(0).astype(np.float32)
+    limits = (0.5, 1.5) if tight else (0, 3)
+    level = (seen / np.ma.median(seen, axis=0)).clip(*limits).filled(0).astype(np.float32)
     shape = (round(len(image) * along_m / CELL_M), round(image.shape[1] * across_m / CELL_M))
     level, valid = resize(level, shape), resize((image > 0).astype(np.float32), shape) > 0.99
-    return (masked_blur(level, valid, 1) - masked_blur(level, valid, 6)) * valid
+    band = (masked_blur(level, valid, 1) - masked_blur(level, valid, 6)) * valid
+    return band.clip(-2 * band[valid].std(), 2 * band[valid].std()) if tight else band
 
 
 class Correlation:
