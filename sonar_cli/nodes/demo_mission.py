@@ -1,6 +1,7 @@
 """The demo's supervisor: survey outward, circle the wreck three times, and order the return."""
 
 import tempfile
+import time
 from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
@@ -29,7 +30,7 @@ from sonar_core.settings import Settings, setting
 from sonar_sim.config import SimulatorConfig
 
 _LINE = (Pose(0, 0), Pose(90, 0), Pose(170, 47), Pose(225, 47))
-_CIRCLES = 3
+_CIRCLES, _SETTLE_S = 3, 5.0
 Steps = Iterator[Callable[[], object]]
 """Each step gives the condition that the mission then waits for."""
 
@@ -89,6 +90,9 @@ class DemoMission(SonarNode):
                 self.count_subscribers("frames") > 2 and self.count_subscribers("csas/passes") > 2
             )
         )
+        # This node may know of the others before they know of each other. Lost pings move home.
+        settled_s = time.monotonic() + _SETTLE_S
+        yield lambda: time.monotonic() > settled_s
         with tempfile.TemporaryDirectory() as folder:
             yield from self._call(RouteFile, "teach_repeat/teach", path=f"{folder}/demo.route")
             say("surveying outward")
