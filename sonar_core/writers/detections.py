@@ -12,19 +12,8 @@ from sonar_core import geodesy
 from sonar_core.detection import Detection
 from sonar_core.writers.files import atomic, write_csv
 
-COLUMNS = [
-    "source",
-    "x",
-    "y",
-    "lat",
-    "lon",
-    "length_m",
-    "width_m",
-    "height_m",
-    "score",
-    "label",
-    "crs",
-]
+NUMBERS = ("x", "y", "lat", "lon", "length_m", "width_m", "height_m", "score")
+COLUMNS = ["source", *NUMBERS, "label", "crs"]
 Row = dict[str, Any]
 """A row of detections.csv. None is blank."""
 

@@ -8,23 +8,12 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from sonar_core.errors import InputError, reading
-from sonar_core.writers.detections import Row
+from sonar_core.writers.detections import NUMBERS, Row
 from sonar_core.writers.files import typed_text
 from sonar_perception.geohazard.association import associate
 from sonar_perception.geohazard.catalogue import COLUMNS
 
-_NUMBERS = (
-    "x",
-    "y",
-    "lat",
-    "lon",
-    "length_m",
-    "width_m",
-    "height_m",
-    "score",
-    "sigma_m",
-    "range_m",
-)
+_NUMBERS = (*NUMBERS, "sigma_m", "range_m")
 _SAME_PLACE_M = 0.75
 _NEW_LINES_SIGMA_M = 1.0
 
