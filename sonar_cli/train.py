@@ -62,7 +62,8 @@ def saliency(data: Path, out: Path, **values: Any) -> None:
 def flow(data: Path, out: Path, **values: Any) -> None:
     """Alignment of passes, from any images or sub-aperture stacks under DATA."""
     _require_torch()
-    from sonar_core.readers import inputs_in, open_source
+    from sonar_core.readers import open_source
+    from sonar_core.readers.folder import inputs_in
     from sonar_train.flow import pictures, train
 
     paths = inputs_in(data / "images" if (data / "images").is_dir() else data)

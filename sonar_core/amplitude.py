@@ -13,8 +13,12 @@ def to_amplitude(values: np.ndarray, decibels: bool = False) -> np.ndarray:
     """float32. Signed samples are a waveform; mostly negative floats can only be in dB."""
     if np.iscomplexobj(values):
         return np.abs(values).astype(np.float32)
-    amplitude = values.astype(np.float32)
+    amplitude = values.astype(np.float32, order="C")
+    if values.dtype.kind == "u" and not decibels:
+        return amplitude
     if values.dtype.kind == "f":
+        if not decibels and amplitude.size and amplitude.min() >= 0 and amplitude.max() < np.inf:
+            return amplitude
         amplitude[np.isinf(amplitude)] = np.nan
         decibels |= bool(np.count_nonzero(amplitude < 0) > 3 * np.count_nonzero(amplitude > 0))
     return 10 ** (np.minimum(amplitude, 500) / 20) if decibels else np.abs(amplitude)
@@ -34,11 +38,11 @@ def contrast(amplitude: np.ndarray, valid: np.ndarray) -> np.ndarray:
     return 1.25 * masked_blur(np.abs(logs - masked_blur(logs, valid, 6)), valid, 6)
 
 
-def expanded(amplitude: np.ndarray, valid: np.ndarray) -> np.ndarray:
-    """A levelled 8-bit picture, with about the contrast that its gamma or dB scale took away."""
+def lost_contrast(amplitude: np.ndarray, valid: np.ndarray) -> float:
+    """The power that gives a levelled 8-bit picture back what its gamma or dB scale took away."""
     if not (sample := contrast(amplitude, valid)[valid][::7]).size:
-        return amplitude
-    return cv2.pow(amplitude, min(max(_LINEAR_CONTRAST / (float(np.median(sample)) + 1e-6), 1), 3))
+        return 1.0
+    return min(max(_LINEAR_CONTRAST / (float(np.median(sample)) + 1e-6), 1), 3)
 
 
 def to_grey(amplitude: np.ndarray, valid: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sonar_core.errors import InputError
-from sonar_core.readers import IMAGE_SUFFIXES, inputs_in
+from sonar_core.readers.folder import IMAGE_SUFFIXES, inputs_in
 from sonar_core.readers.image import read_image
 
 _TILE_OR_SIDE = re.compile(

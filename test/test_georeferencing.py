@@ -23,8 +23,9 @@ def survey(
     lever=(0, 0),
     late_s=0.0,
     altimeter=True,
+    length_m=44,
 ):
-    """A straight run with a bright disc `abeam_m` to port of the middle of its track."""
+    """A straight run with a bright disc `abeam_m` to port of its track, 22 m along."""
     course, heading = math.radians(course_deg), math.radians(course_deg + crab_deg)
     along = np.array([math.cos(course), math.sin(course)])
     ahead, port = (
@@ -34,7 +35,7 @@ def survey(
     middle = PLATE - abeam_m * np.array([-along[1], along[0]])
     slant = np.arange(600) * range_m / 600
     ground = np.sqrt(np.maximum(slant**2 - altitude**2, 0))
-    for number, time_s in enumerate(np.arange(0, 44 / speed, 0.08) + 100):
+    for number, time_s in enumerate(np.arange(0, length_m / speed, 0.08) + 100):
         vehicle = middle + along * (speed * (time_s - 100) - 22)
         yield Odometry(time_s, *vehicle, heading)
         if altimeter:
@@ -47,8 +48,11 @@ def survey(
 
 
 def measure(readings, **settings):
+    return disc(FrameBuilder(FrameConfig(**settings)).frames(readings))
+
+
+def disc(frames):
     """The disc's centre, and its width along its two principal axes."""
-    frames = list(FrameBuilder(FrameConfig(**settings)).frames(readings))
     points = np.concatenate(
         [f.grid.to_world(np.argwhere((f.amplitude > 3.5) & f.core)[:, ::-1]) for f in frames]
     )

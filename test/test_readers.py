@@ -9,7 +9,8 @@ from sonar_core import geodesy
 from sonar_core.config import FrameConfig, RecordingConfig
 from sonar_core.errors import InputError
 from sonar_core.ping import Ping
-from sonar_core.readers import inputs_in, open_source
+from sonar_core.readers import open_source
+from sonar_core.readers.folder import inputs_in
 from sonar_core.sidescan.builder import FrameBuilder
 from sonar_core.writers.bag import write_bag
 from support import real, texture

@@ -4,9 +4,8 @@ from pathlib import Path
 
 from sonar_core.config import FrameConfig, RecordingConfig
 from sonar_core.errors import InputError, reading
+from sonar_core.readers.folder import IMAGE_SUFFIXES, SIDECAR_SUFFIXES, is_storage
 from sonar_core.readers.source import Source
-
-IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".pgm", ".tif", ".tiff", ".webp")
 
 
 def open_source(
@@ -19,37 +18,16 @@ def open_source(
         return _open(path, config or FrameConfig(), recording or RecordingConfig())
 
 
-def inputs_in(folder: Path) -> list[Path]:
-    """The inputs under a folder, in order. The files that a sidecar names count as that sidecar."""
-    from sonar_core.readers.sidecar import read_sidecar
-
-    files = sorted(
-        path
-        for path in folder.rglob("*")
-        if not any(part.startswith(".") for part in path.relative_to(folder).parts)
-    )
-    bags = [path.parent for path in files if path.name == "metadata.yaml"]
-    suffixes = (".xtf", ".npz", ".mcap", ".db3", ".yaml", ".yml", *IMAGE_SUFFIXES)
-    files = [path for path in files if path.suffix.lower() in suffixes and path.parent not in bags]
-    named = set()
-    for path in files:
-        if path.suffix.lower() in (".yaml", ".yml"):
-            sidecar = read_sidecar(path)
-            names = (sidecar.image, sidecar.bathymetry, sidecar.vertical_uncertainty)
-            named |= {(path.parent / name).resolve() for name in names if name}
-    return sorted(bags + [path for path in files if path.resolve() not in named])
-
-
 def _open(path: Path, config: FrameConfig, recording: RecordingConfig) -> Source:
     suffix = path.suffix.lower()
     if suffix == ".xtf":
         from sonar_core.readers.xtf import Xtf
 
         return Xtf(path, config, recording)
-    if path.is_dir() or suffix in (".mcap", ".db3") or path.name == "metadata.yaml":
+    if path.is_dir() or is_storage(path) or path.name == "metadata.yaml":
         from sonar_core.readers.bag import Bag
 
-        return Bag(path.parent if path.name == "metadata.yaml" else path, config, recording)
+        return Bag(path, config, recording)
     if recording.start or recording.end:
         raise InputError("start and end are times, which only an XTF or a bag has")
     if suffix == ".npz":
@@ -61,7 +39,7 @@ def _open(path: Path, config: FrameConfig, recording: RecordingConfig) -> Source
 
         if is_georeferenced(path):
             return GeoTiff(path, config, recording.crs)
-    if suffix in (".yaml", ".yml", *IMAGE_SUFFIXES):
+    if suffix in (*SIDECAR_SUFFIXES, *IMAGE_SUFFIXES):
         from sonar_core.readers.waterfall import open_waterfall
 
         return open_waterfall(path, config)

@@ -5,15 +5,16 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from rosbags.rosbag2 import Reader
 from rosbags.serde import SerdeError
 
 from sonar_core import geodesy
 from sonar_core.config import FrameConfig, RecordingConfig
-from sonar_core.errors import InputError, reading
+from sonar_core.errors import InputError
 from sonar_core.messages.decode import SIDES, Decoder, crs_from_fix
 from sonar_core.messages.types import TOPIC_TYPES, typestore
 from sonar_core.ping import Reading
+from sonar_core.readers.bag_files import open_files
+from sonar_core.readers.folder import files_of, is_bag
 from sonar_core.readers.recording import Recording
 
 _NAMES = {
@@ -26,24 +27,25 @@ _NAMES = {
 
 class Bag(Recording):
     def __init__(self, path: Path, config: FrameConfig, recording: RecordingConfig) -> None:
-        super().__init__(path, config, recording)
-        if path.is_dir() and not (path / "metadata.yaml").exists():
-            raise InputError("a folder, but not a bag: it has no metadata.yaml")
-        # A damaged bag raises whatever its storage library does.
-        with reading(path, Exception), Reader(path) as reader:
-            self.types = {each.topic: each.msgtype for each in reader.connections if each.msgcount}
+        super().__init__(path.parent if path.name == "metadata.yaml" else path, config, recording)
+        if path.is_dir() and not is_bag(path):
+            raise InputError("a folder, but not one bag")
+        self._files = open_files(files_of(path))
+        self.types = {topic: kind for file in self._files for topic, kind in file.types.items()}
         self.topics = _choose_topics(self.types, recording)
         """The bag's topic for each of ours."""
         self.crs = geodesy.metric_crs(recording.crs) if recording.crs else self._find_crs()
 
     def messages(self, topics: Iterable[str]) -> Iterator[tuple[str, float, bytes]]:
         """The bag's topic, time of receipt and serialized message, for these of its topics."""
-        with reading(self.path, Exception), Reader(self.path) as reader:
-            wanted = set(topics)
-            connections = [each for each in reader.connections if each.topic in wanted]
-            for connection, time_ns, data in reader.messages(connections) if connections else ():
-                self.progress = (time_ns - reader.start_time) / max(reader.duration, 1)
-                yield connection.topic, time_ns * 1e-9, data
+        wanted, (first_ns, _), (_, last_ns) = (
+            set(topics),
+            *(self._files[i].span_ns for i in (0, -1)),
+        )
+        for file in self._files:
+            for topic, time_ns, data in file.messages(wanted):
+                self.progress = (time_ns - first_ns) / max(last_ns - first_ns, 1)
+                yield topic, time_ns * 1e-9, data
 
     def _decoded(self, *ours: str) -> Iterator[tuple[str, float, Any]]:
         names = {self.topics[name]: name for name in ours if name in self.topics}

@@ -14,7 +14,7 @@ from rasterio.errors import RasterioError
 from rasterio.windows import Window
 
 from sonar_core import geodesy
-from sonar_core.amplitude import expanded, level
+from sonar_core.amplitude import level, lost_contrast
 from sonar_core.config import FrameConfig
 from sonar_core.errors import InputError, reading
 from sonar_core.frame import Frame
@@ -98,7 +98,7 @@ class GeoTiff(Source):
 
         amplitude = level(amplitude, seen)
         if values.dtype == np.uint8 and margin and not self._decibels:
-            amplitude = expanded(amplitude, seen)
+            amplitude = cv2.pow(amplitude, lost_contrast(amplitude, seen))
 
         warp = (to_pixels @ grid.matrix())[:2] - np.c_[np.zeros((2, 2)), low]
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP

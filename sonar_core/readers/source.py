@@ -30,6 +30,10 @@ class Source(ABC):
     def frames(self) -> Iterator[Frame]:
         """Streams the frames, holding few at a time."""
 
+    def stretches(self) -> Iterator[Frame]:
+        """The frames, or longer ones where nothing waits for them: a segmenter needs context."""
+        return self.frames()
+
     @abstractmethod
     def describe(self) -> dict[str, str]:
         """Facts for `sonar-auv info`."""

@@ -9,8 +9,8 @@ from scipy.interpolate import make_interp_spline
 from scipy.ndimage import median_filter
 
 from sonar_core.filters import fill_gaps, smooth_series
+from sonar_core.ping import MAX_SPEED_M_S
 
-MAX_SPEED_M_S = 15.0
 MAX_FIX_GAP_S = 30.0
 MAX_EXTRAPOLATION_S = 2.0
 

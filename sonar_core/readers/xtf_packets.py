@@ -19,12 +19,14 @@ from pyxtf import (
     XTFPacketStart,
     XTFPingChanHeader,
     XTFPingHeader,
+    XTFPosRawNavigation,
 )
 
 from sonar_core.errors import InputError
-from sonar_core.ping import MAX_RANGE_M, SOUND_SPEED, Side
+from sonar_core.ping import MAX_RANGE_M, MAX_SAMPLES, SOUND_SPEED, Side
 
-_MAGIC, _SONAR, _NAVIGATION = 0xFACE, 0, 42
+_MAGIC, _SONAR = 0xFACE, 0
+_NAVIGATION = {42: XTFHeaderNavigation, 107: XTFPosRawNavigation}
 _SIDES = {1: Side.PORT, 2: Side.STARBOARD}
 _GROUND_RANGE, _IBM_FLOAT, _IEEE_FLOAT = 2, 1, 5
 _KNOT = 1852 / 3600
@@ -79,8 +81,8 @@ class XtfPackets:
         fix, damaged = (0.0, 0.0), 0
         for kind, packet in self._packets():
             try:
-                if kind == _NAVIGATION:
-                    fields = XTFHeaderNavigation.from_buffer_copy(packet)
+                if kind in _NAVIGATION:
+                    fields = _NAVIGATION[kind].from_buffer_copy(packet)
                     fix = (fields.RawXcoordinate, fields.RawYcoordinate)
                 elif kind == _SONAR:
                     header = XTFPingHeader.from_buffer_copy(packet)
@@ -149,7 +151,7 @@ class XtfPackets:
                 samples = np.frombuffer(packet, _sample_type(channel), count, offset)[::-side]
                 # SlantRange is used as it stands, since SoundVelocity is often halved or 0.
                 range_m = header.SlantRange or header.TimeDuration * SOUND_SPEED / 2
-                if count < 2 or not 0 < range_m <= MAX_RANGE_M:
+                if not 2 <= count <= MAX_SAMPLES or not 0 < range_m <= MAX_RANGE_M:
                     raise ValueError("no range")
                 if channel.CorrectionFlags == _GROUND_RANGE:
                     samples = _to_slant(samples, range_m, header.GroundRange, ping)

@@ -27,11 +27,11 @@ class ColumnGain:
         self._smoothing = smoothing_columns
         self._memory = _Memory()
 
-    def normalise(self, rows: np.ndarray, length_m: float) -> np.ndarray:
-        """`rows` is (pings, columns), NaN without data, and covers `length_m` of travel."""
+    def update(self, rows: np.ndarray, length_m: float) -> np.ndarray:
+        """(columns,) gains. `rows` is (pings, columns), NaN without data, over `length_m`."""
         (levels,), _ = self._memory.add(length_m, _log_rows(rows, length_m))
         profile = gaussian_filter1d(fill_gaps(_typical(levels)), self._smoothing, mode="nearest")
-        return rows * np.exp(-profile).astype(np.float32)
+        return np.exp(-profile).astype(np.float32)
 
 
 class BeamGain:

@@ -1,0 +1,124 @@
+"""The storage files of a bag. Its metadata.yaml is not read: a killed recorder leaves none."""
+
+import logging
+import re
+import shutil
+import sqlite3
+import tempfile
+from collections.abc import Collection, Iterator
+from contextlib import closing
+from pathlib import Path
+
+import zstandard
+from mcap import records
+from mcap.stream_reader import StreamReader
+from rosbags.rosbag2 import Reader
+
+from sonar_core.errors import InputError, reading
+
+Message = tuple[str, int, bytes]
+"""The topic, the time of receipt in nanoseconds, and the serialized message."""
+
+_MAX_RECORD_BYTES = 1 << 30
+
+
+class BagFile:
+    """One MCAP or SQLite file: whole, compressed, or cut off."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = self._plain = path
+        self._whole = not Path(f"{path}-wal").exists()
+        with reading(path, Exception):  # A damaged file raises whatever its library does.
+            if path.suffix.lower() == ".zstd":
+                self._unpacked = tempfile.TemporaryDirectory()
+                self._plain = Path(self._unpacked.name, path.stem)
+                with zstandard.open(path) as packed, self._plain.open("wb") as plain:
+                    shutil.copyfileobj(packed, plain)
+        self.types: dict[str, str] = {}
+        """Of each topic that has a message."""
+        try:
+            with Reader(self._plain) as reader:
+                self.span_ns = reader.start_time, reader.end_time
+                self.types = {c.topic: c.msgtype for c in reader.connections if c.msgcount}
+        except Exception:
+            self._whole = False
+        if not self._whole:
+            self._survey()
+
+    def messages(self, topics: Collection[str]) -> Iterator[Message]:
+        with reading(self.path, Exception):
+            for topic, time_ns, data in self._stored(topics):
+                packed = data[:4] == zstandard.FRAME_HEADER
+                yield (
+                    topic,
+                    time_ns,
+                    zstandard.decompress(data, _MAX_RECORD_BYTES) if packed else data,
+                )
+
+    def _stored(self, topics: Collection[str]) -> Iterator[Message]:
+        if not self._whole:
+            yield from (message for _, message in self._salvaged() if message[0] in topics)
+        elif self.types.keys() & topics:
+            with Reader(self._plain) as reader:
+                wanted = [each for each in reader.connections if each.topic in topics]
+                yield from (
+                    (c.topic, time_ns, data) for c, time_ns, data in reader.messages(wanted)
+                )
+
+    def _survey(self) -> None:
+        first_ns, last_ns = 2**63, 0
+        for kind, (topic, time_ns, _) in self._salvaged():
+            self.types[topic] = kind
+            first_ns, last_ns = min(first_ns, time_ns), max(last_ns, time_ns)
+        self.span_ns = first_ns, last_ns
+        if self.types:
+            logging.getLogger(__name__).warning(
+                "%s: cut off or damaged; kept the messages before that", self.path
+            )
+        else:
+            raise InputError(f"{self.path}: not a bag, or cut off before its first messages")
+
+    def _salvaged(self) -> Iterator[tuple[str, Message]]:
+        """Each message and its type, in the order that they were written, up to the damage."""
+        try:
+            yield from (_sqlite if self._plain.suffix.lower() == ".db3" else _mcap)(self._plain)
+        except Exception:
+            return
+
+
+def open_files(paths: Collection[Path]) -> list[BagFile]:
+    """In the order of their numbers. A file that cannot be read costs only itself."""
+    files, failures = [], []
+    for path in sorted(paths, key=lambda each: [s.zfill(9) for s in re.split(r"(\d+)", each.name)]):
+        try:
+            files.append(BagFile(path))
+        except InputError as error:
+            failures.append(error)
+    if not files:
+        raise failures[0] if failures else InputError("a folder with no .mcap or .db3 file in it")
+    for failure in failures:
+        logging.getLogger(__name__).warning("%s; left out", failure)
+    return files
+
+
+def _mcap(path: Path) -> Iterator[tuple[str, Message]]:
+    types, channels = {}, {}
+    with path.open("rb") as file:
+        for record in StreamReader(file, record_size_limit=_MAX_RECORD_BYTES).records:
+            if isinstance(record, records.Schema):
+                types[record.id] = record.name
+            elif isinstance(record, records.Channel):
+                channels[record.id] = types.get(record.schema_id, ""), record.topic
+            elif isinstance(record, records.Message):
+                kind, topic = channels[record.channel_id]
+                yield kind, (topic, record.log_time, record.data)
+
+
+def _sqlite(path: Path) -> Iterator[tuple[str, Message]]:
+    with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)) as database:
+        database.execute("PRAGMA writable_schema = ON")  # Or a short file is refused outright.
+        topics = {row[0]: row[1:] for row in database.execute("SELECT id, name, type FROM topics")}
+        for topic_id, time_ns, data in database.execute(
+            "SELECT topic_id, timestamp, data FROM messages ORDER BY id"
+        ):
+            yield topics[topic_id][1], (topics[topic_id][0], time_ns, data)
