@@ -74,7 +74,7 @@ def fly(seed: int, length_m: float = 2000, featureless_m: float = 200) -> Outcom
         for reading in readings:
             if isinstance(reading, Odometry):
                 reckoned.append(reading[:4])
-                navigator.guidance.update(reading)
+                navigator.add_odometry(reading)
             for frame in builder.add(reading):
                 if estimate := navigator.add_frame(frame):
                     estimates.append((frame.time_s, estimate))

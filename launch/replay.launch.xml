@@ -7,6 +7,7 @@
   <group>
     <set_parameter name="use_sim_time" value="true"/>
     <set_parameter name="lossless" value="true"/>
+    <let name="respawn" value="false"/>
     <include file="$(dirname)/geohazard.launch.xml"/>
     <include file="$(dirname)/csas.launch.xml"/>
     <node pkg="sonar_auv" exec="teach_repeat">

@@ -1,5 +1,6 @@
 <launch>
   <arg name="params" default="$(find-pkg-share sonar_auv)/config/vehicle.yaml" description="Parameter file."/>
+  <arg name="respawn" default="true" description="Whether to start a node again if it dies."/>
   <arg name="port" default="sonar_image_port" description="The driver's port pings."/>
   <arg name="starboard" default="sonar_image_starboard" description="The driver's starboard pings."/>
   <arg name="odom" default="odom" description="The vehicle's odometry."/>
@@ -12,7 +13,7 @@
     <set_remap from="odom" to="$(var odom)"/>
     <set_remap from="altitude" to="$(var altitude)"/>
     <include file="$(dirname)/teach_repeat.launch.xml"/>
-    <node pkg="sonar_auv" exec="geohazard"><param from="$(var params)"/></node>
+    <node pkg="sonar_auv" exec="geohazard" respawn="$(var respawn)" respawn_delay="1.0"><param from="$(var params)"/></node>
     <include file="$(dirname)/csas.launch.xml" if="$(var csas)"/>
   </group>
 </launch>

@@ -22,6 +22,7 @@ COLUMNS = ("ping", "x", "y", "yaw", "state", "node", "similarity", "sigma_m", "t
 @options.settings(LocalizerConfig, FrameConfig, RecordingConfig)
 def command(route_path: Path, path: Path, out: Path, **values: Any) -> None:
     """Place each frame of a later leg on a route, with no prior."""
+    from sonar_core.continuity import unbroken
     from sonar_core.readers import open_source
     from sonar_core.report.page import write_report
     from sonar_core.writers.files import write_csv
@@ -35,7 +36,7 @@ def command(route_path: Path, path: Path, out: Path, **values: Any) -> None:
         localizer = Localizer(route, LocalizerConfig.pick(values))
         leg, rows = Leg(localizer), []
         with reading(path):
-            for frame in source.frames():
+            for frame in unbroken(source.frames()):
                 estimate = localizer.update(frame)
                 leg.add(frame, estimate)
                 state, pose, covariance, node, similarity = estimate

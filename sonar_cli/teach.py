@@ -18,6 +18,7 @@ from sonar_core.errors import InputError, reading
 @options.settings(FrameConfig, RecordingConfig)
 def command(path: Path, out: Path, **values: Any) -> None:
     """Make a route from an outbound leg: a bag, XTF or waterfall."""
+    from sonar_core.continuity import unbroken
     from sonar_core.readers import open_source
     from sonar_core.writers.files import atomic
     from sonar_nav_tr.route import Route
@@ -28,7 +29,7 @@ def command(path: Path, out: Path, **values: Any) -> None:
         if source.crs:
             route.anchor(source.crs)
         with reading(path):
-            for frame in source.frames():
+            for frame in unbroken(source.frames()):
                 route.add(frame)
                 show(source.progress)
             if not any(route.view(node).grey.any() for node in range(len(route))):

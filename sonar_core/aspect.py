@@ -26,11 +26,11 @@ def colour_by_aspect(
     power, east, north, looks = np.zeros((4, *grid.shape), np.float32)
     for image, bearing in zip(subapertures, np.radians(aspect_deg), strict=True):
         amplitude = to_amplitude(image)
-        heard = np.where(amplitude > 0, amplitude * amplitude, np.float32(0))
-        looks += amplitude > 0 if image.dtype.kind in "fc" else 1
+        heard = cv2.patchNaNs(np.square(amplitude, out=amplitude), 0)
+        looks += heard > 0 if image.dtype.kind in "fc" else 1
         power += heard
-        east += heard * np.float32(np.cos(bearing))
-        north += heard * np.float32(np.sin(bearing))
+        cv2.scaleAdd(heard, np.cos(bearing), east, east)
+        cv2.scaleAdd(heard, np.sin(bearing), north, north)
     valid = looks > 0
     amplitude = level(np.sqrt(power / np.maximum(looks, 1)), valid)
 

@@ -20,8 +20,8 @@ def masked_blur(
 ) -> np.ndarray:
     """The local mean of the valid cells."""
     weight = valid.astype(np.float32)
-    total = blur(image * weight, sigma, sigma_rows)
-    return total / np.maximum(blur(weight, sigma, sigma_rows), 1e-4)
+    total, weight = blur(image * weight, sigma, sigma_rows), blur(weight, sigma, sigma_rows)
+    return np.divide(total, np.maximum(weight, 1e-4, out=weight), out=total)
 
 
 def resize(image: np.ndarray, shape: tuple[int, int]) -> np.ndarray:

@@ -1,6 +1,6 @@
 """The one data type: every input becomes frames, and every job takes them."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -58,6 +58,16 @@ class Frame:
     @property
     def ping(self) -> int:
         return int(self.track.ping[self.track.centre]) if self.track else -1
+
+    def moved(self, by: Pose) -> "Frame":
+        """The same seabed, in the frame that `by` is given in."""
+        if (track := self.track) is not None:
+            x, y = by.apply(np.c_[track.x, track.y]).T
+            nadir_x, nadir_y = by.apply(np.c_[track.nadir_x, track.nadir_y]).T
+            track = track._replace(
+                x=x, y=y, yaw=track.yaw + by.yaw, nadir_x=nadir_x, nadir_y=nadir_y
+            )
+        return replace(self, grid=self.grid._replace(origin=by @ self.grid.origin), track=track)
 
     def resampled(self, resolution_m: float) -> "Frame":
         """The same seabed with cells of about that size."""

@@ -1,8 +1,10 @@
 """Runs a model file in ONNX Runtime."""
 
 import json
+import zlib
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +14,9 @@ from sonar_core.errors import InputError, reading
 
 FORMAT_VERSION = 1
 METADATA_KEY = "sonar_auv"
-_TILE, _CONTEXT = 1024, 96
+_SEAL = b"\x72\x1b\x0a\x0fsonar_auv_crc32\x12\x08"
+"""The start of one more ONNX metadata entry, whose value is eight hexadecimal digits."""
+_TILE, _CONTEXT = 1024, 64
 
 
 @dataclass(frozen=True)
@@ -30,8 +34,20 @@ class ModelCard:
     region_share: float = 1.0
     """A large region reaches out to this share of the threshold."""
 
+    def __post_init__(self) -> None:
+        finest_m, coarsest_m = self.resolution_m
+        if not (
+            0 <= finest_m <= coarsest_m and 0 <= self.threshold <= 1 and 1 <= self.stride <= 1024
+        ):
+            raise InputError("damaged: its resolutions, threshold or stride make no sense")
+
     def to_json(self) -> str:
         return json.dumps({"format_version": FORMAT_VERSION, **asdict(self)})
+
+
+def sealed(model: bytes) -> bytes:
+    """A serialized model with a checksum after it: a flipped bit in a weight would go unnoticed."""
+    return model + _SEAL + b"%08x" % zlib.crc32(model)
 
 
 class Model:
@@ -42,11 +58,18 @@ class Model:
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         wanted = ("CUDAExecutionProvider", "CPUExecutionProvider")
         providers = [name for name in wanted if name in onnxruntime.get_available_providers()]
-        with reading(path, Exception):  # ONNX Runtime's errors share no narrower base.
-            self._session = onnxruntime.InferenceSession(path.read_bytes(), options, providers)
+        with reading(path, ValueError, TypeError, KeyError, AttributeError):
+            data = path.read_bytes()
+            body = data[: -len(_SEAL) - 8]
+            if data.startswith(_SEAL, len(body)) and sealed(body) != data:
+                raise InputError("damaged, or changed since it was trained")
+            try:
+                self._session = onnxruntime.InferenceSession(data, options, providers)
+            except Exception:  # ONNX Runtime's errors share no narrower base.
+                raise InputError("not a model, or a damaged one") from None
             metadata = self._session.get_modelmeta().custom_metadata_map
             if METADATA_KEY not in metadata:
-                raise InputError("not a sonar_auv model")
+                raise InputError("not a sonar_auv model, or a cut-off one")
             card = json.loads(metadata[METADATA_KEY])
             if card.pop("format_version") > FORMAT_VERSION:
                 raise InputError("made by a newer sonar_auv; upgrade to use it")
@@ -66,14 +89,15 @@ def tiled(
     run: Callable[[np.ndarray], np.ndarray], channels: np.ndarray, stride: int, side: int
 ) -> np.ndarray:
     """`run` over overlapping tiles, each padded to a multiple of `stride`."""
-    bands = []
-    for top in range(0, channels.shape[1], side):
-        band = []
-        for left in range(0, channels.shape[2], side):
-            up, back, reach = min(top, _CONTEXT), min(left, _CONTEXT), side + _CONTEXT
-            tile = channels[:, top - up : top + reach, left - back : left + reach]
-            _, rows, columns = tile.shape
-            output = run(np.pad(tile, ((0, 0), (0, -rows % stride), (0, -columns % stride))))
-            band.append(output[:, up : min(up + side, rows), back : min(back + side, columns)])
-        bands.append(band)
-    return np.block(bands)
+    whole = None
+    for top, left in product(*(range(0, each, side) for each in channels.shape[1:])):
+        up, back, reach = min(top, _CONTEXT), min(left, _CONTEXT), side + _CONTEXT
+        tile = channels[:, top - up : top + reach, left - back : left + reach]
+        _, rows, columns = tile.shape
+        output = run(np.pad(tile, ((0, 0), (0, -rows % stride), (0, -columns % stride))))
+        if whole is None:
+            whole = np.empty((len(output), *channels.shape[1:]), output.dtype)
+        own = output[:, up : min(up + side, rows), back : min(back + side, columns)]
+        whole[:, top : top + side, left : left + side] = own
+    assert whole is not None
+    return whole

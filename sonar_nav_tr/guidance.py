@@ -16,6 +16,8 @@ from sonar_nav_tr.route import Route
 _SEARCH_POINTS = 15
 _GOAL_CLEARANCE_M = 8.0
 _NEXT_LEG_POINTS = 20
+LEG_POINTS = 2000
+"""A longer goal would take seconds to send, and the pose would go stale meanwhile."""
 
 
 class Guidance:
@@ -25,7 +27,7 @@ class Guidance:
         self._config, self._drift = config, drift
         self.position: Position | None = None
         self.transform: Pose | None = None
-        """The odometry frame in the route frame."""
+        """The frame of the odometry that it is given, in the route frame."""
         self.pose = Pose(*[math.nan] * 3)
         self.covariance = np.full((3, 3), np.nan)
         self._odometry: Odometry | None = None
@@ -103,7 +105,7 @@ class Guidance:
 def _leg_end(points: np.ndarray, start: int) -> int:
     """Nav2 ends a goal near its last pose, so a leg must not pass near its own end earlier."""
     lead_in = math.ceil(2.5 * _GOAL_CLEARANCE_M / SPACING_M)
-    for end in range(len(points), start + lead_in, -5):
+    for end in range(min(len(points), start + LEG_POINTS), start + lead_in, -5):
         earlier = points[start : end - lead_in]
         if np.hypot(*(earlier - points[end - 1]).T).min() > _GOAL_CLEARANCE_M:
             return end

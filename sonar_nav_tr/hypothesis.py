@@ -98,6 +98,17 @@ class Position(NamedTuple):
     hypothesis: Hypothesis
     odometry: Pose
 
+    def to_values(self) -> list:
+        own = self.hypothesis
+        return [own.pose, own.covariance.tolist(), own.node, own.blind_m, self.odometry]
+
+    @classmethod
+    def from_values(cls, values: list) -> "Position":
+        pose, covariance, node, blind_m, odometry = values
+        return cls(
+            Hypothesis(Pose(*pose), np.array(covariance), node, blind_m=blind_m), Pose(*odometry)
+        )
+
 
 def _drift(distance_m: float, config: LocalizerConfig) -> np.ndarray:
     heading = math.radians(config.heading_error_deg_km / 1000) * distance_m

@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from enum import StrEnum
-from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -52,17 +51,12 @@ class Localizer:
     def __init__(self, route: Route, config: LocalizerConfig | None = None) -> None:
         self.route, self.config = route, config or LocalizerConfig()
         self._seabed, self._along_m = TaughtSeabed(route), route.along_m
-        self._places = None
+        self.index, self._places = Index(route), None
         if self.config.matcher:
             from sonar_nav_tr.matchers.places import PlaceMatcher
 
             self._places = PlaceMatcher(Path(self.config.matcher), route)
         self.reset()
-
-    @cached_property
-    def index(self) -> Index:
-        """Built on first use, so that an order to go home is obeyed at once."""
-        return Index(self.route)
 
     def reset(self) -> None:
         self.leader: Hypothesis | None = None
@@ -72,12 +66,11 @@ class Localizer:
         self._odometry: Pose | None = None
         self.state, self._failed_searches = State.SEARCHING, 0
 
-    def seed(self, odometry: Pose) -> None:
-        """Starts at the end of a route that has just been taught with this odometry."""
+    def seed(self, position: Position) -> None:
+        """Starts from a known position, such as the end of a route that has just been taught."""
         self.reset()
-        self._odometry, self.state = odometry, State.COASTING
-        covariance = np.diag([0.1, 0.1, 1e-3]) ** 2
-        self.leader = Hypothesis(odometry, covariance, len(self.route) - 1)
+        self.leader, self._odometry = position
+        self.state = State.COASTING
 
     @property
     def position(self) -> Position | None:

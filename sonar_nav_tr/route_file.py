@@ -1,6 +1,8 @@
 """The bytes of a route: a header, then checksummed records. docs/formats.md has the layout."""
 
+import fcntl
 import logging
+import math
 import os
 import struct
 import zlib
@@ -22,6 +24,7 @@ _MAGIC = b"sonar_auv route\n"
 HEADER = _MAGIC + struct.pack("<I", FORMAT_VERSION)
 _RECORD = struct.Struct("<cII")
 _NODE = struct.Struct("<4d3I")
+_MAX_SIDE, _MAX_POSITION_M = 20_000, 1e9
 
 
 def is_route(path: Path) -> bool:
@@ -31,15 +34,33 @@ def is_route(path: Path) -> bool:
         return file.read(len(_MAGIC)) == _MAGIC
 
 
+def lock(file: BinaryIO) -> None:
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        raise InputError("is being taught by another process") from None
+
+
+def begin(file: BinaryIO, path: Path) -> None:
+    lock(file)
+    _write_all(file, HEADER)
+    folder = os.open(path.parent, os.O_RDONLY)
+    os.fsync(folder)  # Or a power cut could lose the file's name.
+    os.close(folder)
+
+
+def _write_all(file: BinaryIO, data: bytes) -> None:
+    while data:
+        data = data[file.write(data) :]
+    os.fsync(file.fileno())
+
+
 def append_record(file: BinaryIO, kind: bytes, payload: bytes) -> int:
     """Returns the payload's offset once it is on the disk. A failed write leaves nothing."""
     start = file.seek(0, os.SEEK_END)
     head = _RECORD.pack(kind, len(payload), zlib.crc32(payload))
-    rest = head + struct.pack("<I", zlib.crc32(head)) + payload
     try:
-        while rest:
-            rest = rest[file.write(rest) :]
-        os.fsync(file.fileno())
+        _write_all(file, head + struct.pack("<I", zlib.crc32(head)) + payload)
     except OSError:
         file.truncate(start)
         raise
@@ -77,10 +98,18 @@ def pack_node(view: View) -> bytes:
 def unpack_place(payload: bytes) -> tuple[Grid, Track]:
     x, y, yaw, cell_m, rows, columns, count = _NODE.unpack_from(payload)
     track = np.frombuffer(payload, "<f8", len(Track._fields) * count, _NODE.size)
-    return Grid(Pose(x, y, yaw), cell_m, (rows, columns)), Track(*track.reshape(-1, count).copy())
+    fields = track.reshape(len(Track._fields), count).copy()
+    sized = (
+        count and 1e-5 < cell_m < 1e3 and 0 < min(rows, columns) <= max(rows, columns) <= _MAX_SIDE
+    )
+    if not sized or not (np.abs(np.r_[x, y, yaw, fields[2:5].ravel()]) < _MAX_POSITION_M).all():
+        raise InputError("damaged: a frame's size or position makes no sense")
+    return Grid(Pose(x, y, yaw), cell_m, (rows, columns)), Track(*fields)
 
 
 def unpack_node(payload: bytes) -> View:
     grid, track = unpack_place(payload)
-    grey = zlib.decompress(payload[_NODE.size + len(track) * track.x.nbytes :])
+    grey = zlib.decompressobj().decompress(
+        payload[_NODE.size + len(track) * track.x.nbytes :], math.prod(grid.shape)
+    )
     return View(grid, np.frombuffer(grey, np.uint8).reshape(grid.shape), track)

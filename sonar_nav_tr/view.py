@@ -52,6 +52,12 @@ class View:
         return cls(Grid.centred(centre, cell_m, shape), grey, _thin(frame.track))
 
     @classmethod
+    def blank(cls, track: Track, cell_m: float) -> "View":
+        """Of a stretch that was flown without seeing the seabed."""
+        grid = Grid.centred(track.pose(track.centre), cell_m, (2, 2))
+        return cls(grid, np.zeros(grid.shape, np.uint8), track)
+
+    @classmethod
     def joined(cls, views: Sequence["View"]) -> "View":
         """Successive views as one, placed by their odometry, with the middle one's track."""
         middle = views[len(views) // 2]

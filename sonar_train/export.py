@@ -8,7 +8,7 @@ import onnx
 import torch
 from torch import nn
 
-from sonar_core.inference import METADATA_KEY, ModelCard
+from sonar_core.inference import METADATA_KEY, ModelCard, sealed
 from sonar_core.writers.files import atomic
 
 
@@ -40,4 +40,4 @@ def export(network: nn.Module, card: ModelCard, path: Path) -> None:
     model = onnx.load_from_string(graph.getvalue())
     onnx.helper.set_model_props(model, {METADATA_KEY: card.to_json()})
     with atomic(path) as scratch:
-        scratch.write_bytes(model.SerializeToString())
+        scratch.write_bytes(sealed(model.SerializeToString()))

@@ -20,7 +20,7 @@ def graph():
     """A node of the test's own, and the node processes that it starts."""
     if not HAS_ROS:
         pytest.skip(NO_ROS)
-    from ros_support import Graph
+    from benchmark.graph import Graph
 
     with Graph() as made:
         yield made

@@ -9,9 +9,10 @@ import numpy as np
 from sonar_core.config import FrameConfig
 from sonar_core.errors import InputError
 from sonar_core.messages.types import SAMPLE_TYPES
-from sonar_core.ping import MAX_RANGE_M, Altitude, Odometry, Ping, Reading, Side
+from sonar_core.ping import MAX_RANGE_M, MAX_SAMPLES, Altitude, Odometry, Ping, Reading, Side
 
 SIDES = {"sonar_image_port": Side.PORT, "sonar_image_starboard": Side.STARBOARD}
+_MAX_POSITION_M = 1e8
 
 
 def seconds(stamp: Any) -> float:
@@ -32,8 +33,8 @@ def roll_pitch_yaw(q: Any) -> tuple[float, float, float]:
 def decode_odometry(message: Any, time_s: float, ned: bool = False) -> Odometry:
     at = message.pose.pose.position
     roll, pitch, yaw = roll_pitch_yaw(message.pose.pose.orientation)
-    if not math.isfinite(at.x + at.y + at.z):
-        raise InputError("position is not finite")
+    if not abs(at.x) + abs(at.y) + abs(at.z) < _MAX_POSITION_M:
+        raise InputError("position is not a number, or not on Earth")
     if ned or message.header.frame_id.endswith("_ned"):
         return Odometry(time_s, at.y, at.x, math.pi / 2 - yaw, -at.z, roll, -pitch)
     return Odometry(time_s, at.x, at.y, yaw, at.z, roll, pitch)
@@ -91,6 +92,10 @@ class Decoder:
         if len(image.data) % kind.itemsize or len(image.data) < 2 * kind.itemsize:
             raise InputError("image.data is empty or not whole samples")
         samples = np.frombuffer(image.data, kind)
+        if len(samples) > MAX_SAMPLES:
+            raise InputError(f"over {MAX_SAMPLES} samples")
+        if kind.kind == "f" and not np.isfinite(samples).any():
+            raise InputError("no sample is a number")
         ping = Ping(time_s, side, number, samples, speed / (2 * rate), message.sample0)
         if ping.range_m > MAX_RANGE_M:
             raise InputError(f"range is over {MAX_RANGE_M:g} m; check sample_rate")

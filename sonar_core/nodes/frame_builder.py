@@ -10,27 +10,27 @@ from sensor_msgs.msg import Range
 from sonar_auv.msg import SonarFrame
 from sonar_core.config import FrameConfig
 from sonar_core.frame import Frame
-from sonar_core.messages.decode import SIDES, Decoder, enu_frame_id
+from sonar_core.messages.decode import SIDES, Decoder, enu_frame_id, seconds
 from sonar_core.ros import frames
 from sonar_core.ros.node import SonarNode
 from sonar_core.ros.run import run
 from sonar_core.sidescan.builder import FrameBuilder
 
 _SILENCE_S = 3.0
-_DEPTH = 5000
+_DEPTH = 2000
 
 
 class FrameBuilderNode(SonarNode):
-    NAME, CONFIGS, QUEUE = "frame_builder", (FrameConfig,), 10_000
+    NAME, CONFIGS, QUEUE = "frame_builder", (FrameConfig,), 5000
 
     def setup(self) -> None:
         self.restart()
         self._frame_id = "odom"
         self._frames = self.output(SonarFrame, "frames", 20)
-        for topic in SIDES:
-            self.input(RawSonarImage, topic, partial(self._add, topic), _DEPTH, _SILENCE_S)
-        self.input(Odometry, "odom", partial(self._add, "odom"), _DEPTH, _SILENCE_S)
-        self.input(Range, "altitude", partial(self._add, "altitude"), _DEPTH)
+        kinds = dict.fromkeys(SIDES, RawSonarImage) | {"odom": Odometry, "altitude": Range}
+        for topic, kind in kinds.items():
+            patience_s = 0 if topic == "altitude" else _SILENCE_S
+            self.input(kind, topic, partial(self._receive, topic), _DEPTH, patience_s, queued=False)
         self.every(0.5, self._flush_if_silent)
 
     def restart(self) -> None:
@@ -38,12 +38,15 @@ class FrameBuilderNode(SonarNode):
         self._decoder, self._builder = Decoder(config), FrameBuilder(config, self.health.dropped)
         self._flushed = True
 
-    def _add(self, topic: str, message: Any) -> None:
+    def _receive(self, topic: str, message: Any) -> None:
+        """Not on the worker: a message without a stamp is timed by its arrival."""
+        reading = self._decoder.decode(
+            topic, message, 0 if seconds(message.header.stamp) else self.now_s
+        )
         if topic == "odom":
             self._frame_id = enu_frame_id(message)
         self._flushed &= topic not in SIDES
-        now_s = self.get_clock().now().nanoseconds * 1e-9
-        self._publish(self._builder.add(self._decoder.decode(topic, message, now_s)))
+        self.work(topic, lambda: self._publish(self._builder.add(reading)))
 
     def _flush_if_silent(self) -> None:
         if not self._flushed and min(map(self.health.silence_s, SIDES)) > _SILENCE_S:

@@ -21,7 +21,6 @@ from sonar_core.settings import Settings
 
 S = TypeVar("S", bound=Settings)
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-_JUMP_S = 5.0
 
 
 class SonarNode(LifecycleNode):
@@ -40,7 +39,6 @@ class SonarNode(LifecycleNode):
         self.exit_status: int | None = None
         """Set it to end the process."""
         self._undo: list[Callable[[], object]] = []
-        self._latest_s: dict[str, float] = {}
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
 
     def setup(self) -> None:
@@ -51,6 +49,10 @@ class SonarNode(LifecycleNode):
 
     def teardown(self) -> None:
         """Release what `setup` opened, other than ROS entities."""
+
+    @property
+    def now_s(self) -> float:
+        return self.get_clock().now().nanoseconds * 1e-9
 
     def errors(self) -> list[str]:
         return []
@@ -79,8 +81,16 @@ class SonarNode(LifecycleNode):
         profile = QoSProfile(depth=qos) if isinstance(qos, int) else qos
         subscriptions: list[Any] = []
 
-        def receive(message: Any) -> None:
+        numbers: list[int] = []
+
+        def receive(message: Any, info: dict) -> None:
+            # A subscription that is full overwrites its oldest messages, and tells nobody.
+            numbers[:] = *numbers[-1:], info["publication_sequence_number"] or 0
             if self.active:
+                if (lost := numbers[-1] - numbers[0] - 1) > 0 and self._has_one_publisher(
+                    subscriptions[0]
+                ):
+                    self.health.dropped[f"{topic}: lost on the way"] += lost
                 self.health.hear(topic)
                 (self.work if queued else self.attempt)(topic, lambda: handle(message))
 
@@ -96,6 +106,9 @@ class SonarNode(LifecycleNode):
         self._undo.append(lambda: self.destroy_subscription(subscriptions.pop()))
         if patience_s:
             self.health.expect(topic, patience_s)
+
+    def _has_one_publisher(self, subscription: Any) -> bool:
+        return self.count_publishers(subscription.topic_name) == 1
 
     def offer(self, kind: Any, name: str, handle: Callable[[Any, Any], str]) -> None:
         """A service with `success` and `message`. `handle` gives the message, or raises."""
@@ -146,10 +159,6 @@ class SonarNode(LifecycleNode):
                 self.get_logger().warning(
                     f"dropped {cause}" + ("" if expected else f"\n{traceback.format_exc()}")
                 )
-
-    def jumped_back(self, topic: str, time_s: float) -> bool:
-        last_s, self._latest_s[topic] = self._latest_s.get(topic, time_s), time_s
-        return time_s < last_s - _JUMP_S
 
     def on_configure(self, _: Any) -> Any:
         try:

@@ -44,13 +44,17 @@ def seabed_range_m(echoes: np.ndarray, step_m: float, recorded_m: np.ndarray) ->
     """(pings,) range to the seabed: the recorded one where there is one, else the tracked one.
 
     An altimeter sits elsewhere on the hull and averages over slanted beams. Where the echoes show
-    a steady difference from it, they are right about their own geometry.
+    a steady difference from it, they are right about their own geometry. A driver that has lost the
+    bottom may repeat its last altitude, which is believed only while the echoes agree with it.
     """
     tracked = first_return_m(echoes, step_m)
     difference = (tracked - recorded_m)[~np.isnan(tracked - recorded_m)]
     if len(difference):
         low, offset, high = np.percentile(difference, [25, 50, 75])
-        if max(3 * step_m, high - low) < abs(offset) < 0.3 * np.nanmedian(recorded_m):
+        frozen = np.nanmax(recorded_m) - np.nanmin(recorded_m) < 1e-3 * np.nanmax(recorded_m)
+        if frozen and np.abs(difference).max() > max(3 * step_m, 0.1 * np.nanmax(recorded_m)):
+            recorded_m = tracked
+        elif max(3 * step_m, high - low) < abs(offset) < 0.3 * np.nanmedian(recorded_m):
             recorded_m = recorded_m + offset
     # An altimeter's value is held between its own pings, which would leave steps at nadir.
     return smooth_series(fill_gaps(np.where(np.isnan(recorded_m), tracked, recorded_m)), 3.0)

@@ -7,13 +7,16 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from sonar_core.config import FrameConfig
+from sonar_core.continuity import is_jump
 from sonar_core.frame import Frame, Track
 from sonar_core.grid import Grid
 from sonar_core.ping import Odometry, Ping, Reading, Side
 from sonar_core.pose import wrap
 from sonar_core.sidescan.gain import BeamGain
+from sonar_core.sidescan.streams import Streams
 from sonar_core.sidescan.swath import Swath
 from sonar_core.sidescan.synchronizer import PlacedPing, Synchronizer
+from sonar_core.timeline import Timed
 
 MAX_TURN = math.radians(20)
 """A turn fans the pings out, so it ends a frame as travel does."""
@@ -29,27 +32,38 @@ class FrameBuilder:
     def __init__(self, config: FrameConfig, dropped: Counter[str] | None = None) -> None:
         self.config = config
         self.dropped = Counter[str]() if dropped is None else dropped
+        self._streams = Streams(self.dropped)
         self._start()
 
     def add(self, reading: Reading) -> list[Frame]:
         """The frames that this reading completes: usually none."""
         if isinstance(reading, Ping):
             reading = reading._replace(time_s=reading.time_s - self.config.latency_s)
-        frames = []
-        if self._synchronizer.jumps_back(reading):
-            frames = self.flush()
-            self._start()
-        self._synchronizer.add(reading)
-        return frames + self._take(self._synchronizer.release())
+        return self._synchronize(self._streams.add(reading))
 
     def flush(self) -> list[Frame]:
         """The frames left when the pings end."""
-        return self._take(self._synchronizer.release(everything=True)) + self._finish()
+        return self._synchronize(self._streams.flush()) + self._drain()
 
     def frames(self, readings: Iterable[Reading]) -> Iterator[Frame]:
         for reading in readings:
             yield from self.add(reading)
         yield from self.flush()
+
+    def _synchronize(self, readings: list[Timed[Reading]]) -> list[Frame]:
+        frames = []
+        for time_s, reading, restarts in readings:
+            if time_s != reading.time_s:
+                reading = reading._replace(time_s=time_s)
+            if restarts and self._synchronizer.knows_later(reading):
+                frames += self._drain()
+                self._start()
+            self._synchronizer.add(reading)
+            frames += self._take(self._synchronizer.release())
+        return frames
+
+    def _drain(self) -> list[Frame]:
+        return self._take(self._synchronizer.release(everything=True)) + self._finish()
 
     def _start(self) -> None:
         self._synchronizer = Synchronizer(self.dropped)
@@ -101,7 +115,8 @@ class FrameBuilder:
 
     @staticmethod
     def _is_gap(a: Odometry, b: Odometry) -> bool:
-        return a.pose.distance(b.pose) > MAX_GAP_M or abs(wrap(b.yaw - a.yaw)) > MAX_TURN
+        apart = a.pose.distance(b.pose) > MAX_GAP_M or abs(wrap(b.yaw - a.yaw)) > MAX_TURN
+        return apart or is_jump(a, b)
 
     def _resolution_m(self, ping: Ping) -> float:
         wanted = self.config.resolution or max(round(ping.step_m, 2), 0.05)
@@ -120,7 +135,7 @@ class FrameBuilder:
             if swath := Swath.from_pings(pings, resolution_m, self.config, self._gains[side]):
                 swaths.append(swath)
             else:
-                self.dropped["ping without altitude or a clear seabed"] += len(pings)
+                self.dropped["ping: no altitude, and no clear seabed"] += len(pings)
         if not swaths:
             return []
 

@@ -6,14 +6,20 @@ from collections import Counter, deque
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from sonar_core.continuity import is_jump
 from sonar_core.ping import Altitude, Odometry, Ping, Reading, Side
 from sonar_core.pose import wrap
+from sonar_core.sidescan.streams import stream_of
 
 WAIT_S = 5.0
 """How far one stream may lag behind the others before it counts as silent."""
+ODOMETRY_WAIT_S = 60.0
+"""A ping is no use without odometry, so that may lag further."""
 MAX_GAP_S = 2.5
 """The longest gap in odometry or altitude that is interpolated."""
 MAX_QUEUED = 20_000
+_SIDES = ("port", "starboard")
+_UNPLACED = "ping: no odometry for it"
 
 
 class PlacedPing(NamedTuple):
@@ -35,19 +41,22 @@ class Synchronizer:
         self._odometry: deque[Odometry] = deque(maxlen=MAX_QUEUED)
         self._altitudes: deque[Altitude] = deque(maxlen=MAX_QUEUED)
         self._latest: dict[str, float] = {}
-        self._first_s = math.inf
+        self._first_s, self._released_s = math.inf, -math.inf
 
-    def jumps_back(self, reading: Reading) -> bool:
-        return reading.time_s < self._latest.get(_stream(reading), -math.inf) - WAIT_S
+    def knows_later(self, reading: Reading) -> bool:
+        """Whether it holds readings of this stream from before a jump back in time."""
+        return reading.time_s < self._latest.get(stream_of(reading), -math.inf)
 
     def add(self, reading: Reading) -> None:
-        stream = _stream(reading)
-        if reading.time_s <= self._latest.get(stream, -math.inf):
-            self._dropped[f"{stream} out of order"] += 1
-            return
+        """Each stream comes in order of time."""
+        stream = stream_of(reading)
         self._latest[stream] = reading.time_s
         self._first_s = min(self._first_s, reading.time_s)
-        if isinstance(reading, Ping):
+        if isinstance(reading, Ping) and reading.time_s < self._released_s:
+            self._dropped[f"{stream}: over {WAIT_S:g} s behind the other side"] += 1
+        elif isinstance(reading, Ping):
+            if len(self._pings[reading.side]) == MAX_QUEUED:
+                self._dropped[_UNPLACED] += 1
             self._pings[reading.side].append(reading)
         elif isinstance(reading, Odometry):
             self._odometry.append(reading)
@@ -60,16 +69,19 @@ class Synchronizer:
             if not everything and self._must_wait(queue[0].time_s):
                 return
             ping = queue.popleft()
+            self._released_s = ping.time_s
             if odometry := self._odometry_at(ping.time_s):
                 yield PlacedPing(ping, odometry, self._altitude_at(ping.time_s))
             else:
-                self._dropped["ping without odometry"] += 1
+                self._dropped[_UNPLACED] += 1
 
     def _must_wait(self, time_s: float) -> bool:
-        silent_before = max(self._latest.values()) - WAIT_S
+        newest_s = max(self._latest.values())
         if self._latest.get("odometry", -math.inf) < time_s:
-            return time_s > silent_before
-        for stream in ("port", "starboard", "altitude"):
+            return time_s > newest_s - ODOMETRY_WAIT_S
+        # Odometry alone running ahead, as it does in a burst, does not make the others silent.
+        silent_before = max(s for name, s in self._latest.items() if name in _SIDES) - WAIT_S
+        for stream in (*_SIDES, "altitude"):
             latest = self._latest.get(stream)
             if latest is None and self._first_s > silent_before:
                 return True
@@ -81,6 +93,8 @@ class Synchronizer:
         if not (found := _bracket(self._odometry, time_s)):
             return None
         before, after, share = found
+        if is_jump(before, after):
+            return None
         steps = [b - a for a, b in zip(before, after, strict=True)]
         for angle in (3, 5, 6):
             steps[angle] = wrap(steps[angle])
@@ -91,10 +105,6 @@ class Synchronizer:
             return math.nan
         before, after, share = found
         return before.altitude_m + share * (after.altitude_m - before.altitude_m)
-
-
-def _stream(reading: Reading) -> str:
-    return (reading.side.name if isinstance(reading, Ping) else type(reading).__name__).lower()
 
 
 def _bracket(series: deque, time_s: float) -> tuple | None:

@@ -2,6 +2,7 @@
 
 import heapq
 import math
+import time
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -19,7 +20,10 @@ _PIECE_CELLS = 250
 _PIECE_TURN = math.radians(25)
 _BUDGET_CELLS = 0.9e8
 """Shifts tried in one search: about a second's work."""
+_KEPT_SPECTRA_CELLS = 4e6
 _LIKELY_TRIALS = 6
+_RIVAL = 0.6
+"""A peak under this share of a clear best one is not worth confirming."""
 _CANDIDATES, _MAX_CANDIDATES = 4, 32
 
 
@@ -32,8 +36,19 @@ class Candidate(NamedTuple):
 class Index:
     def __init__(self, route: Route) -> None:
         self._route = route
-        self._pieces = [self._piece(nodes) for nodes in self._runs()]
+        self._runs = list(self._straight_runs())
+        self._pieces: list[Piece] = []
         self._tried = 0
+
+    @property
+    def complete(self) -> bool:
+        return len(self._pieces) == len(self._runs)
+
+    def build(self, limit_s: float = math.inf) -> None:
+        """It is built on demand, so that an order to go home is obeyed at once."""
+        deadline = time.monotonic() + limit_s
+        while not self.complete and time.monotonic() < deadline:
+            self._pieces.append(self._piece(self._runs[len(self._pieces)]))
 
     def search(
         self, view: View, turn: float, effort: int = 0, nodes: Sequence[int] | None = None
@@ -44,6 +59,7 @@ class Index:
         odometry gives if the route frame is `turn` from it. Each step of `effort` doubles the
         headings, up to a budget, and successive searches work outward through all the others.
         """
+        self.build()
         pieces = [p for p in self._pieces if nodes is None or any(n in p.nodes for n in nodes)]
         query = Rotations(view)
         affordable = max(6, int(_BUDGET_CELLS / sum(math.prod(piece.torus) for piece in pieces)))
@@ -59,12 +75,13 @@ class Index:
         )
         best = heapq.nlargest(wanted, tried, key=lambda surface: surface.best)
         self._tried += count - likely
-        return self._distinct([each for surface in best for each in self._peaks(surface, query)])[
-            :wanted
-        ]
+        least = _RIVAL * best[0].best
+        peaks = [each for surface in best for each in self._peaks(surface, query, least)]
+        return self._distinct(peaks)[:wanted]
 
     def similarities(self, view: View, turn: float) -> np.ndarray:
         """(nodes,): the best score beside each node, at the likeliest headings."""
+        self.build()
         query, best = Rotations(view), np.zeros(len(self._route))
         for piece in self._pieces:
             columns = piece.grid.to_cells(self._route.poses[piece.nodes, :2])[:, 0]
@@ -80,6 +97,8 @@ class Index:
         by_odometry = round((query.view.course + turn - piece.grid.origin.yaw) / math.tau * steps)
         apart = (np.arange(steps)[:, None] - [by_odometry, 0, steps // 2]) % steps
         order = np.argsort(np.minimum(apart, steps - apart).min(axis=1), kind="stable")
+        if likely == count == _LIKELY_TRIALS and by_odometry % (steps // 2) == 0:
+            likely = count = 2 * len(READINGS)  # Odometry's heading is one of the route's own.
         places = np.arange(steps * len(READINGS))
         places = np.r_[places[:likely], np.roll(places[likely:], -self._tried)[: count - likely]]
         return [
@@ -87,10 +106,14 @@ class Index:
             for each in places.tolist()
         ]
 
-    def _peaks(self, surface: Surface, query: Rotations) -> Iterator[Candidate]:
+    def _peaks(self, surface: Surface, query: Rotations, least: float) -> Iterator[Candidate]:
+        if surface.best < least:
+            return
         piece, scores = surface.piece, surface.scores()
         for _ in range(3):
             _, score, _, (column, row) = cv2.minMaxLoc(scores)
+            if score < least:
+                return
             scores[max(row - 6, 0) : row + 7, max(column - 6, 0) : column + 7] = 0
             middle, size = np.divide(piece.grid.shape, 2), np.array(piece.torus)
             cell = ((row, column) - middle + size / 2) % size + middle - size / 2
@@ -111,7 +134,7 @@ class Index:
                 kept.append(each)
         return kept
 
-    def _runs(self) -> Iterator[range]:
+    def _straight_runs(self) -> Iterator[range]:
         """Neighbouring runs share a node, so that no view is only ever matched in halves."""
         along_m, yaw = self._route.along_m, np.unwrap(self._route.poses[:, 2])
         limit_m, first = _PIECE_CELLS * 2 * self._route.cell_m, 0
@@ -137,4 +160,7 @@ class Index:
             for plane, relief in zip(canvas, READINGS, strict=True):
                 drawn = part.sample(features(view, 0.5, relief), view.grid)
                 np.copyto(plane[window], drawn, where=drawn != 0)
-        return Piece(nodes, grid, (canvas * 60).astype(np.int8))
+        piece = Piece(nodes, grid, (canvas * 60).astype(np.int8))
+        if (len(self._pieces) + 1) * math.prod(piece.torus) > _KEPT_SPECTRA_CELLS:
+            return piece
+        return piece._replace(spectra=tuple(map(piece.spectrum, range(len(READINGS)))))

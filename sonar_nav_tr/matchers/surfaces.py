@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from itertools import product
 from typing import NamedTuple
 
 import cv2
@@ -30,6 +31,13 @@ class Piece(NamedTuple):
     grid: Grid
     features: np.ndarray
     """(readings, rows, columns) int8, since a long route has tens of millions of cells."""
+    spectra: tuple[np.ndarray, ...] = ()
+    """Of each reading, kept only while memory allows."""
+
+    def spectrum(self, reading: int) -> np.ndarray:
+        padded = np.zeros(self.torus, np.float32)
+        padded[: self.grid.shape[0], : self.grid.shape[1]] = self.features[reading]
+        return cv2.dft(padded)
 
     @property
     def torus(self) -> tuple[int, int]:
@@ -50,7 +58,13 @@ class Rotations:
         self.steps = 2 * max(round(0.9 * self.view.grid.shape[0]), 18)
         self._spectra: dict[tuple[Trial, tuple[int, int]], np.ndarray] = {}
 
-    def spectrum(self, trial: Trial, torus: tuple[int, int]) -> np.ndarray:
+    def correlated(self, spectrum: np.ndarray, trial: Trial) -> np.ndarray:
+        """The spectrum of a correlation. A half turn only conjugates the view's own."""
+        back, heading = divmod(trial.heading, self.steps // 2)
+        own = self._spectrum(Trial(heading, trial.reading), (spectrum.shape[0], spectrum.shape[1]))
+        return cv2.mulSpectrums(spectrum, own, 0, conjB=not back)
+
+    def _spectrum(self, trial: Trial, torus: tuple[int, int]) -> np.ndarray:
         if (trial, torus) not in self._spectra:
             if len(self._spectra) > 100:
                 self._spectra.clear()
@@ -58,14 +72,14 @@ class Rotations:
             axes = view.pose._replace(yaw=view.course - trial.heading * math.tau / self.steps)
             grid = Grid.around(view.grid.corners(), axes @ Pose(cell_m / 2, cell_m / 2), cell_m)
             column, row = grid.to_cells(view.pose[:2]).round().astype(int)
-            rows = (np.arange(grid.shape[0]) - row) % torus[0]
-            columns = (np.arange(grid.shape[1]) - column) % torus[1]
-            folded = np.bincount(
-                (rows[:, None] * torus[1] + columns).ravel(),
-                grid.sample(self._features[trial.reading], view.grid).ravel(),
-                math.prod(torus),
+            drawn, folded = (
+                grid.sample(self._features[trial.reading], view.grid),
+                np.zeros(torus, "f4"),
             )
-            self._spectra[trial, torus] = cv2.dft(folded.astype(np.float32).reshape(torus))
+            for top, left in product(*map(range, (0, 0), grid.shape, torus)):
+                part = drawn[top : top + torus[0], left : left + torus[1]]
+                folded[: len(part), : part.shape[1]] += part
+            self._spectra[trial, torus] = cv2.dft(np.roll(folded, (-row, -column), (0, 1)))
         return self._spectra[trial, torus]
 
 
@@ -76,8 +90,9 @@ class Surface:
         self.piece, self.heading, self._correlation = piece, heading, correlation
         # Each row is one distance between the tracks, with its own overlap and so its own chance.
         # Many rows are pooled, or the peak itself would raise it.
-        self._mean = correlation.mean(axis=1)
-        power = np.einsum("ij,ij->i", correlation, correlation)[:, None] / correlation.shape[1]
+        columns = correlation.shape[1]
+        self._mean = correlation @ np.full(columns, 1 / columns, np.float32)
+        power = np.einsum("ij,ij->i", correlation, correlation)[:, None] / columns
         chance = np.sqrt(np.maximum(cv2.blur(power, (1, 41)), power / 3))[:, 0]
         self._chance = np.maximum(chance, 0.25 * chance.max() + 1e-6)
         self.best = float(((correlation.max(axis=1) - self._mean) / self._chance).max())
@@ -87,10 +102,8 @@ class Surface:
 
 
 def surfaces(piece: Piece, query: Rotations, trials: list[Trial]) -> Iterator[Surface]:
-    padded = np.zeros(piece.torus, np.float32)
     for reading in sorted({trial.reading for trial in trials}):
-        padded[: piece.grid.shape[0], : piece.grid.shape[1]] = piece.features[reading]
-        spectrum = cv2.dft(padded)
+        spectrum = piece.spectra[reading] if piece.spectra else piece.spectrum(reading)
         for trial in (each for each in trials if each.reading == reading):
-            product = cv2.mulSpectrums(spectrum, query.spectrum(trial, piece.torus), 0, conjB=True)
-            yield Surface(piece, trial.heading, cv2.idft(product, flags=cv2.DFT_REAL_OUTPUT))
+            correlation = cv2.idft(query.correlated(spectrum, trial), flags=cv2.DFT_REAL_OUTPUT)
+            yield Surface(piece, trial.heading, correlation)

@@ -13,8 +13,9 @@ from sonar_auv.msg import RouteMatch
 from sonar_core.ping import Odometry
 from sonar_core.ros.geometry import to_header, to_path, to_transform, with_covariance
 from sonar_core.ros.node import LATCHED, SonarNode
-from sonar_nav_tr.guidance import Guidance
+from sonar_nav_tr.guidance import LEG_POINTS, Guidance
 from sonar_nav_tr.localizer import Estimate, State
+from sonar_nav_tr.navigator import Navigator
 from sonar_nav_tr.nodes.config import TeachRepeatConfig
 from sonar_nav_tr.planner import Waypoints
 
@@ -60,7 +61,7 @@ class Outputs:
         self._latch(self._handover, Bool(data=bool(guidance.handover)))
         if guidance.path is not self._shown:
             self._shown = guidance.path
-            self._path.publish(self.path(guidance.path, slice(None), time_s))
+            self._path.publish(self.path(guidance.path, _thinned(guidance.path), time_s))
         if guidance.path and not guidance.handover:
             for topic, values in (
                 (self._depth, guidance.path.depth_m),
@@ -69,8 +70,9 @@ class Outputs:
                 if math.isfinite(value := float(values[guidance.progress])):
                     self._latch(topic, Float64(data=value))
 
-    def pose(self, guidance: Guidance, odometry: Odometry, odom_frame: str) -> None:
-        if guidance.transform is None:
+    def pose(self, navigator: Navigator, odometry: Odometry, odom_frame: str) -> None:
+        guidance, transform = navigator.guidance, navigator.transform
+        if transform is None:
             return
         route_frame, ahead_s = self._config.route_frame, odometry.time_s + _TRANSFORM_LEAD_S
         pose = with_covariance(guidance.pose, guidance.covariance + _MIN_VARIANCE, odometry.z)
@@ -78,15 +80,13 @@ class Outputs:
             PoseWithCovarianceStamped(header=to_header(odometry.time_s, route_frame), pose=pose)
         )
         if self._config.transform == "route_to_odom":
-            link = to_transform(to_header(ahead_s, route_frame), odom_frame, guidance.transform)
+            link = to_transform(to_header(ahead_s, route_frame), odom_frame, transform)
         else:
-            link = to_transform(
-                to_header(ahead_s, odom_frame), route_frame, guidance.transform.inverse()
-            )
+            link = to_transform(to_header(ahead_s, odom_frame), route_frame, transform.inverse())
         if self._config.transform != "none":
             self._tf.publish(TFMessage(transforms=[link]))
 
-    def path(self, waypoints: Waypoints | None, part: slice, time_s: float) -> Path:
+    def path(self, waypoints: Waypoints | None, part: slice | np.ndarray, time_s: float) -> Path:
         header = to_header(time_s, self._config.route_frame)
         if waypoints is None:
             return Path(header=header)
@@ -96,3 +96,10 @@ class Outputs:
         if self._latched.get(topic) != message:
             self._latched[topic] = message
             topic.publish(message)
+
+
+def _thinned(waypoints: Waypoints | None) -> np.ndarray:
+    """Every point of the first leg, and as many again spread over the rest."""
+    count = len(waypoints.x) if waypoints else 0
+    far = np.linspace(min(LEG_POINTS, count - 1), count - 1, LEG_POINTS).astype(int)
+    return np.union1d(np.arange(min(count, LEG_POINTS)), far)

@@ -1,12 +1,13 @@
 """Frames, odometry and orders in; a pose on the route, a path and a FollowPath goal out."""
 
+import math
 import time
 from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import Any
 
-from nav_msgs.msg import Odometry
+from nav_msgs import msg as nav
 from sensor_msgs.msg import NavSatFix
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
@@ -14,18 +15,23 @@ from std_srvs.srv import Trigger
 from sonar_auv.msg import RouteMode, SonarFrame
 from sonar_auv.srv import RouteFile
 from sonar_core.errors import InputError
+from sonar_core.frame import Frame
 from sonar_core.geodesy import metric_crs
 from sonar_core.messages.decode import crs_from_fix, decode_odometry, enu_frame_id, seconds
+from sonar_core.ping import Odometry
 from sonar_core.ros import frames
 from sonar_core.ros.geometry import to_time
 from sonar_core.ros.node import LATCHED, SonarNode
 from sonar_core.ros.run import run
+from sonar_core.timeline import Timeline
 from sonar_nav_tr.config import GuidanceConfig, LocalizerConfig
 from sonar_nav_tr.navigator import Mode, Navigator
 from sonar_nav_tr.nodes.config import TeachRepeatConfig
 from sonar_nav_tr.nodes.goal_sender import GoalSender
 from sonar_nav_tr.nodes.outputs import Outputs
+from sonar_nav_tr.nodes.respawn import Respawn
 
+ODOMETRY_WAIT_S = 10.0
 _MIN_PERIOD_S = 0.045
 
 
@@ -37,13 +43,15 @@ class TeachRepeatNode(SonarNode):
         self._config = self.settings(TeachRepeatConfig)
         self._navigator = Navigator(self.settings(LocalizerConfig), self.settings(GuidanceConfig))
         self._guidance, self._outputs = self._navigator.guidance, Outputs(self, self._config)
-        if self._config.route:
+        self._odometry: nav.Odometry | None = None
+        self._time_s, self._heard_s, self._crs_is_given = 0.0, 0.0, False
+        self._forget_stamps()
+        self._respawn = Respawn(_path(self._config.route_folder), self.get_fully_qualified_name())
+        if not self._resume() and self._config.route:
             self._navigator.load(_path(self._config.route))
-        self._odometry: Odometry | None = None
-        self._time_s, self._crs_is_given = 0.0, False
         self._goals = GoalSender(self, self._guidance.replan)
         self.input(SonarFrame, "frames", self._on_frame, 20, 60)
-        self.input(Odometry, "odom", self._on_odometry, 20, 3, queued=False)
+        self.input(nav.Odometry, "odom", self._on_odometry, 200, 3, queued=False)
         self.input(NavSatFix, "fix", self._on_fix, queued=False)
         self.input(String, "crs", self._on_crs, LATCHED, queued=False)
         if self._config.replay:
@@ -59,18 +67,61 @@ class TeachRepeatNode(SonarNode):
             ("stop", Mode.IDLE),
         ):
             self.offer(Trigger, f"~/{name}", partial(self._order, mode))
+        self.every(0.5, self._tend)
         self._announce()
 
     def restart(self) -> None:
-        self._navigator.restart()
-        self._announce()
+        self._forget_stamps()
+        self._start_again()
 
     def teardown(self) -> None:
         self._goals.close()
         self._navigator.close()
+        if not self._config.replay:
+            self._respawn.forget()
 
     def errors(self) -> list[str]:
-        return [f"handover: {self._guidance.handover}"] if self._guidance.handover else []
+        route, handover = self._navigator.route, self._guidance.handover
+        errors = [f"handover: {handover}"] if handover else []
+        if route and route.unwritten:
+            errors.append(f"{route.path}: cannot be written; its last frames are only in memory")
+        return errors
+
+    def _forget_stamps(self) -> None:
+        self._odometry_stamps = Timeline[tuple[Odometry, Any]]("odom", self.health.dropped)
+        self._frame_stamps = Timeline[Frame]("frames", self.health.dropped, math.inf)
+
+    def _start_again(self) -> None:
+        self._navigator.restart()
+        self._announce()
+
+    def _resume(self) -> bool:
+        """Takes over from a predecessor that was killed."""
+        if self._config.replay or not (snapshot := self._respawn.read()):
+            return False
+        try:
+            self._navigator.resume(snapshot)
+        except InputError as error:
+            self.get_logger().error(f"cannot go on as before: {error}")
+            return False
+        if last := self._navigator.continuity.last:
+            self._time_s = last.time_s
+            self._odometry_stamps.resume(last.time_s)
+        return True
+
+    def _remember(self) -> None:
+        if not self._config.replay and self._navigator.route is not None:
+            self.attempt("route_folder", lambda: self._respawn.write(self._navigator.snapshot()))
+
+    def _tend(self) -> None:
+        self._remember()
+        if not self._navigator.prepared and not len(self.worker):
+            self.work("route", lambda: self._navigator.prepare(0.25))
+        self._heard_s = self._heard_s or self.now_s
+        following = self._navigator.mode in (Mode.REPEAT, Mode.RETURN_HOME)
+        if following and self.now_s - self._heard_s > ODOMETRY_WAIT_S:
+            self._guidance.handover = self._guidance.handover or "the odometry has stopped"
+            self._outputs.orders(self._guidance, self._time_s)
 
     def _teach(self, path: str, time_s: float) -> str:
         folder, stamp = _path(self._config.route_folder), time.strftime("%Y%m%d-%H%M%S")
@@ -108,6 +159,7 @@ class TeachRepeatNode(SonarNode):
         self._outputs.state(self._navigator.state)
         self._outputs.orders(self._guidance, self._time_s)
         self.get_logger().info(f"{mode} {path}")
+        self._remember()
         return path
 
     def _on_recorded_mode(self, message: RouteMode) -> None:
@@ -121,23 +173,30 @@ class TeachRepeatNode(SonarNode):
 
     def _on_frame(self, message: SonarFrame) -> None:
         frame = frames.from_message(message)
-        if estimate := self._navigator.add_frame(frame):
-            self._outputs.estimate(estimate, frame.time_s)
+        for _, each, _ in self._frame_stamps.add(frame.time_s, frame, frame.pose):
+            if estimate := self._navigator.add_frame(each):
+                self._outputs.estimate(estimate, each.time_s)
 
-    def _on_odometry(self, message: Odometry) -> None:
-        time_s = seconds(message.header.stamp) or self.get_clock().now().nanoseconds * 1e-9
-        odometry = decode_odometry(message, time_s, self._config.odom_ned)
-        if self.jumped_back("odom", time_s):
-            self._time_s = time_s
-            with self.worker.lock:
-                self.restart()
-        elif time_s < self._time_s + _MIN_PERIOD_S:
-            return
-        self._odometry, self._time_s = message, time_s
-        self._guidance.update(odometry)
-        self._outputs.pose(self._guidance, odometry, enu_frame_id(message))
+    def _on_odometry(self, message: nav.Odometry) -> None:
+        stamp_s = seconds(message.header.stamp) or self.now_s
+        odometry = decode_odometry(message, stamp_s, self._config.odom_ned)
+        for time_s, pair, restarts in self._odometry_stamps.add(
+            stamp_s, (odometry, message), odometry
+        ):
+            self._heard_s = 0.0
+            if restarts:
+                self._time_s = time_s
+                with self.worker.lock:
+                    self._start_again()
+            if restarts or time_s >= self._time_s + _MIN_PERIOD_S:
+                self._steer(*pair)
+
+    def _steer(self, odometry: Odometry, message: nav.Odometry) -> None:
+        self._odometry, self._time_s = message, odometry.time_s
+        self._navigator.add_odometry(odometry)
+        self._outputs.pose(self._navigator, odometry, enu_frame_id(message))
         self._send_goal()
-        self._outputs.orders(self._guidance, time_s)
+        self._outputs.orders(self._guidance, self._time_s)
 
     def _send_goal(self) -> None:
         guidance, goals = self._guidance, self._goals

@@ -12,13 +12,20 @@ from sonar_cli.processes import Nodes
 
 class Graph(Nodes):
     def __init__(self):
-        super().__init__(int(os.environ["ROS_DOMAIN_ID"]))
+        super().__init__(20 + os.getpid() % 80)
+        os.environ |= self.environment
         self._context = rclpy.Context()
         rclpy.init(context=self._context, signal_handler_options=rclpy.SignalHandlerOptions.NO)
         self.node = rclpy.create_node("test", context=self._context)
         self._executor = SingleThreadedExecutor(context=self._context)
         self._executor.add_node(self.node)
-        self._diagnostics = self.listen(DiagnosticArray, "/diagnostics")
+        self._statuses = {}
+        self.node.create_subscription(
+            DiagnosticArray,
+            "/diagnostics",
+            lambda message: self._statuses.update({each.name: each for each in message.status}),
+            100,
+        )
 
     def __exit__(self, *error):
         super().__exit__(*error)
@@ -53,11 +60,10 @@ class Graph(Nodes):
         self.until(client.service_is_ready)
         future = client.call_async(kind.Request(**fields))
         self.until(future.done)
+        self.node.destroy_client(client)
         return future.result()
 
     def status(self, name):
         """The node's latest diagnostics, once it has sent any."""
-        found = self.until(
-            lambda: [s for m in self._diagnostics for s in m.status if s.name == f"/{name}"]
-        )
-        return {"message": found[-1].message} | {each.key: each.value for each in found[-1].values}
+        found = self.until(lambda: self._statuses.get(f"/{name}"))
+        return {"message": found.message} | {each.key: each.value for each in found.values}
