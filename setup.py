@@ -17,6 +17,9 @@ setup(
     packages=find_packages(include=["sonar_*"]),
     package_data={"": ["*.html", "*.onnx", "definitions/*/*.msg"]},
     install_requires=(ROOT / "requirements/run.in").read_text().split(),
-    extras_require={"train": ["huggingface-hub", "onnx", "safetensors", "torch"]},
+    extras_require={
+        "dask": ["dask", "distributed"],
+        "train": ["huggingface-hub", "onnx", "safetensors", "torch"],
+    },
     entry_points={"console_scripts": ["sonar-auv = sonar_cli.main:main"]},
 )

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import fields
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -35,3 +36,10 @@ def settings(
 
 def out(description: str) -> Callable[[Callable], Callable]:
     return click.option("--out", type=PATH, required=True, help=description)
+
+
+def absolute(values: dict[str, Any], *names: str) -> list[Path]:
+    """Makes the options that name a file absolute, for a worker elsewhere. Gives those files."""
+    given = [name for name in names if values[name] and Path(values[name]).is_file()]
+    values |= {name: str(Path(values[name]).absolute()) for name in given}
+    return [Path(values[name]) for name in given]

@@ -1,21 +1,38 @@
-"""Names for outputs that neither collide nor replace an input."""
+"""Keeps inputs and outputs apart, and outputs from each other."""
 
 from collections.abc import Iterable, Sequence
+from itertools import chain, count
 from pathlib import Path
 
+from sonar_cli.job import FINISHED
 from sonar_core.errors import InputError
 
 
-def stems(paths: Sequence[Path]) -> list[str]:
-    """Each path's stem, numbered from the second time that it comes."""
-    names: list[str] = []
+def inputs_under(path: Path, out: Path) -> list[Path]:
+    """An input itself, or those in a folder, but for the outputs of an earlier run."""
+    from sonar_core.readers.folder import inputs_in, is_bag
+
+    if not path.is_dir() or is_bag(path):
+        return [path]
+    if path.resolve() == out.resolve():
+        raise InputError(f"{path}: its outputs would be taken for inputs; choose another --out")
+    found = inputs_in(
+        path, skip=lambda each: each.resolve() == out.resolve() or (each / FINISHED).is_dir()
+    )
+    if not found:
+        raise InputError(f"{path}: has no XTF, bag, image or sub-aperture stack in it")
+    return found
+
+
+def stems(paths: Sequence[Path], whole: bool = False) -> list[str]:
+    """Each path's stem, or its `whole` name, numbered from the second time that it comes."""
+    names: dict[str, str] = {}
     for path in paths:
-        name, count = path.resolve().stem, 1
-        while name.lower() in map(str.lower, names):
-            count += 1
-            name = f"{path.resolve().stem}-{count}"
-        names.append(name)
-    return names
+        stem = path.resolve().name if whole else path.resolve().stem
+        numbered = chain([stem], (f"{stem}-{number}" for number in count(2)))
+        name = next(each for each in numbered if each.lower() not in names)
+        names[name.lower()] = name
+    return list(names.values())
 
 
 def protect(inputs: Iterable[Path], outputs: Iterable[Path]) -> None:

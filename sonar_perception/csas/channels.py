@@ -13,27 +13,30 @@ SINGLE_LOOK = 0.05
 
 
 def network_input(frame: Frame) -> np.ndarray:
-    """(4, rows, columns) float32, all 0 where there is no data.
+    """(4, rows, columns) float32, all 0 where there is no data."""
+    level = intensity(frame.amplitude, frame.valid, limit=5) * 0.7
+    return np.array([level, *aspect(frame), coverage(frame)], np.float32) * frame.valid
 
-    Hue and saturation are given as a vector, which turns with the picture and has no seam at red.
-    """
+
+def aspect(frame: Frame) -> np.ndarray:
+    """(2, rows, columns): hue and saturation as a vector, which turns with the picture."""
     shape = frame.grid.shape
-    channels = np.zeros((len(CHANNELS), *shape), np.float32)
-    channels[0] = intensity(frame.amplitude, frame.valid, limit=5) * 0.7
-    channels[3] = 1.0 if "colour" in frame.layers else SINGLE_LOOK
-    if "colour" in frame.layers:
-        colour = frame.layers["colour"]
-        colour = resize(
-            colour, (min(len(colour), 3 * shape[0]), min(colour.shape[1], 3 * shape[1]))
-        )
-        hue, lightness, saturation = cv2.split(
-            cv2.cvtColor(colour[..., :3] / np.float32(255), cv2.COLOR_RGB2HLS)
-        )
-        strength = 2 * saturation * np.minimum(10 * lightness, 1)
-        channels[1:3] = [
-            resize(each, shape)
-            for each in cv2.polarToCart(strength, 360 - hue, angleInDegrees=True)
-        ]
+    if "aspect" in frame.layers:
+        return resize(frame.layers["aspect"], shape).transpose(2, 0, 1)
+    if "colour" not in frame.layers:
+        return np.zeros((2, *shape), np.float32)
+    colour = frame.layers["colour"]
+    colour = resize(colour, (min(len(colour), 3 * shape[0]), min(colour.shape[1], 3 * shape[1])))
+    hue, lightness, saturation = cv2.split(
+        cv2.cvtColor(colour[..., :3] / np.float32(255), cv2.COLOR_RGB2HLS)
+    )
+    strength = 2 * saturation * np.minimum(10 * lightness, 1)
+    vector = cv2.polarToCart(strength, 360 - hue, angleInDegrees=True)
+    return np.array([resize(each, shape) for each in vector])
+
+
+def coverage(frame: Frame) -> np.ndarray:
+    """(rows, columns): the share of a circle that each cell was seen from."""
     if "coverage" in frame.layers:
-        channels[3] = resize(frame.layers["coverage"], shape)
-    return channels * frame.valid
+        return resize(frame.layers["coverage"].astype(np.float32), frame.grid.shape)
+    return np.full(frame.grid.shape, 1.0 if "colour" in frame.layers else SINGLE_LOOK, np.float32)

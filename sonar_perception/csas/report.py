@@ -1,6 +1,7 @@
 """The circular-SAS section of a report."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -9,7 +10,8 @@ from sonar_core.amplitude import to_grey
 from sonar_core.detection import Detection
 from sonar_core.frame import Frame
 from sonar_core.report import figures
-from sonar_core.report.page import Section
+from sonar_core.report.page import Section, write_report
+from sonar_core.writers.detections import COLUMNS, Row, write_rows
 
 
 def pass_picture(frame: Frame) -> np.ndarray:
@@ -51,3 +53,20 @@ def section(
             for each in detections
         ],
     )
+
+
+def write_survey(folder: Path, scenes: Mapping[Path, Sequence[Row]]) -> None:
+    """One table of the targets of all the scenes, which are named by their subfolders."""
+    rows: list[Row] = [
+        row | {"scene": name.as_posix()} for name, own in scenes.items() for row in own
+    ]
+    write_rows(folder / "detections.csv", [*COLUMNS, "scene"], rows)
+    columns = ("scene", "x", "y", "length_m", "width_m", "score")
+    summary = Section(
+        "Targets",
+        "Each scene has its own report.html, with pictures, in the folder of its name.",
+        {"Scenes": len(scenes), "Targets": len(rows)},
+        columns=columns,
+        rows=[[row[name] for name in columns] for row in sorted(rows, key=lambda r: -r["score"])],
+    )
+    write_report(folder / "report.html", "Circular SAS", [summary])

@@ -1,6 +1,7 @@
 """Which seabed was seen, how often, and how many boulders it holds."""
 
 import math
+import zlib
 from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
@@ -23,7 +24,7 @@ class Footprint(NamedTuple):
     """A frame's core, small enough to keep for a whole survey."""
 
     grid: Grid
-    bits: np.ndarray
+    packed: bytes
     area_m2: float
 
     @classmethod
@@ -35,10 +36,15 @@ class Footprint(NamedTuple):
             frame.grid.resolution_m,
         )
         grid = Grid(frame.grid.origin, step * cell_m, (seen.shape[0], seen.shape[1]))
-        return cls(grid, np.packbits(seen), np.count_nonzero(frame.core) * cell_m**2)
+        return cls(
+            grid,
+            zlib.compress(np.packbits(seen).tobytes(), 1),
+            np.count_nonzero(frame.core) * cell_m**2,
+        )
 
     def on(self, grid: Grid) -> np.ndarray:
-        seen = np.unpackbits(self.bits, count=math.prod(self.grid.shape)).reshape(self.grid.shape)
+        bits = np.frombuffer(zlib.decompress(self.packed), np.uint8)
+        seen = np.unpackbits(bits, count=math.prod(self.grid.shape)).reshape(self.grid.shape)
         return grid.sample(seen, self.grid, nearest=True) > 0
 
     def moved(self, by: Pose) -> "Footprint":

@@ -5,13 +5,32 @@ from contextlib import closing
 from pathlib import Path
 
 from sonar_core import geodesy
+from sonar_core.detection import Detection
 from sonar_core.report.page import Section, write_report
 from sonar_core.writers.detections import write_geojson, write_rows
 from sonar_perception.geohazard import coverage, report
 from sonar_perception.geohazard.catalogue import COLUMNS, Record, catalogue, common_crs
 from sonar_perception.geohazard.config import CatalogueConfig
-from sonar_perception.geohazard.line import Line
+from sonar_perception.geohazard.line import CONTACTS, Line
+from sonar_perception.geohazard.line_file import read_line
 from sonar_perception.geohazard.review import carry_over, read_rows
+
+_PICTURED_LINES = 50
+
+
+def read_lines(paths: Sequence[Path]) -> list[Line]:
+    """With only the pictures that a report has room for, so that a whole survey fits in memory."""
+    lines: list[Line] = []
+    best: list[tuple[Detection, Line]] = []
+    for path in paths:
+        lines.append(line := read_line(path, preview=len(lines) < _PICTURED_LINES))
+        best = sorted(
+            best + [(each, line) for each in line.pictures], key=lambda pair: -pair[0].score
+        )
+        for detection, owner in best[4 * CONTACTS :]:
+            del owner.pictures[detection]
+        del best[4 * CONTACTS :]
+    return lines
 
 
 def deliver(folder: Path, lines: Sequence[Line], config: CatalogueConfig) -> list[Record]:

@@ -65,9 +65,9 @@ class Detector:
         nadir, cell_m = frame.nadir(), frame.grid.resolution_m
         boulder_cells = self._config.max_boulder_m / cell_m
         marked = hazard_mask(maps[0], *self.segmenter.thresholds, boulder_cells)
-        for region, score in objects(frame, marked, boulder_cells, *maps):
-            if score < self._config.min_score:
-                continue
+        for region, score in objects(
+            frame, marked, boulder_cells, *maps, min_score=self._config.min_score
+        ):
             part = region.measure(frame.grid, "", score)
             if part.length_m > (MIN_CELLS_ACROSS - 0.01) * cell_m * _stretch(region, nadir, cell_m):
                 mask[region.window] |= region.mask

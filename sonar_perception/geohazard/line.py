@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from sonar_core.ahead import ahead
 from sonar_core.amplitude import to_grey
 from sonar_core.detection import Detection
 from sonar_core.frame import Frame
@@ -47,14 +48,16 @@ def scan(
     detector: Detector,
     mosaic_path: Path | None = None,
     progress: Callable[[float], None] = lambda share: None,
+    read_ahead: bool = False,
 ) -> Line:
+    """`read_ahead` builds each frame on a second core."""
     line = Line(source.path.name, source.crs, source.positioned)
     mask = ImageMask(source.pixels) if source.pixels else None
     recent: deque[Frame] = deque(maxlen=2)
     heading: float | None = None
     detector.flush()
     with closing(Mosaic()) as mosaic:
-        for frame in source.frames():
+        for frame in ahead(source.stretches()) if read_ahead else source.stretches():
             findings = detector.detect(frame)
             recent.append(frame)
             _keep(line, findings.detections, recent)

@@ -1,14 +1,13 @@
 """From a model's maps to separate objects, each with a score."""
 
-from collections.abc import Callable, Iterator
-from functools import cache
+from collections.abc import Iterator
 
 import numpy as np
 
-from sonar_core.amplitude import contrast
 from sonar_core.detection import Region, regions
 from sonar_core.filters import blur, resize
 from sonar_core.frame import Frame
+from sonar_perception.geohazard.roughness import Roughness
 from sonar_perception.geohazard.splitting import split
 
 _MIN_CELLS = 4
@@ -18,7 +17,6 @@ _MAX_BOULDER_CELLS = 600
 _DOUBT = 6
 """Training scenes are far richer in boulders than the seabed is, which makes a model bold."""
 _SMOOTHING = 2.5
-_ROCK_CONTRAST, _ROUGHER = 0.28, 1.8
 
 
 def hazard_mask(
@@ -35,36 +33,36 @@ def hazard_mask(
     return mask
 
 
-def roughness(frame: Frame) -> np.ndarray:
-    """(rows, columns), 0 to 1: whether the seabed has the contrast that rock must have.
-
-    A network sees contrast stretched, so to it the clods of trawled mud can look like rubble.
-    Rock casts real shadows or, if the sonar compresses them, is far rougher than what is round it.
-    """
-    local = contrast(frame.amplitude, frame.valid)
-    needed = min(_ROCK_CONTRAST, _ROUGHER * float(np.median(local[frame.valid][::7])))
-    return np.clip(4 * local / np.float32(max(needed, 1e-3)) - 3, 0, 1)
-
-
 def objects(
     frame: Frame,
     mask: np.ndarray,
     boulder_cells: float,
     probability: np.ndarray,
     centres: np.ndarray | None = None,
+    *,
+    min_score: float,
 ) -> Iterator[tuple[Region, float]]:
-    rough = cache(lambda: roughness(frame))
+    rough = Roughness(frame)
     for blob in regions(mask, _MIN_CELLS):
+        if centres is not None and _best_case(blob, probability) < min_score:
+            continue
         is_outcrop = max(blob.mask.shape) > 2 * boulder_cells or blob.mask.sum() > boulder_cells**2
         for region in [blob] if is_outcrop else split(blob, centres):
-            yield region, _score(region, probability, centres, rough)
+            if (score := _score(region, probability, centres, rough)) >= min_score:
+                yield region, score
+
+
+def _best_case(blob: Region, probability: np.ndarray) -> float:
+    """No part of it can score more. Most blobs are faint, and this spares splitting them."""
+    highest = float(probability[blob.window].max())
+    return max(highest**_DOUBT, highest * min(blob.mask.size / _CLEAR_ROCK_CELLS, 1) ** 0.25)
 
 
 def _score(
     region: Region,
     probability: np.ndarray,
     centres: np.ndarray | None,
-    rough: Callable[[], np.ndarray],
+    rough: Roughness,
 ) -> float:
     """A boulder needs a clear centre and more than a few cells. Rock needs many cells."""
     peak, cells = region.peak(probability), int(region.mask.sum())
@@ -79,5 +77,5 @@ def _score(
     )
     as_rock = peak * min(cells / _CLEAR_ROCK_CELLS, 1) ** 0.25
     if as_rock > max(as_boulder, 0.5):
-        as_rock *= float(np.median(rough()[region.window][region.mask]))
+        as_rock *= rough.of(region)
     return max(as_boulder, as_rock)

@@ -36,7 +36,7 @@ def line_section(line: Line) -> Section:
         "CRS": line.crs or "none",
     }
     if line.preview is None:
-        return Section(line.name, "No seabed was seen.", facts)
+        return Section(line.name, "" if line.footprints else "No seabed was seen.", facts)
     track = [figures.Line("track", np.array(line.track), figures.COLOURS[3])] if line.track else []
     caption = "North is up." if line.positioned else "The first ping is at the left."
     return Section(

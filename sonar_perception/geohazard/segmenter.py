@@ -32,6 +32,5 @@ class Segmenter:
             min(cell_m, card.resolution_m[1]), card.resolution_m[0], cell_m / _MAX_ENLARGEMENT
         )
         channels = network_input(frame.resampled(wanted_m), card.channels)
-        return [
-            resize(each, frame.grid.shape) * frame.valid for each in self.model.segment(channels)
-        ]
+        maps = [resize(each, frame.grid.shape) for each in self.model.segment(channels)]
+        return [np.multiply(each, frame.valid, out=each) for each in maps]

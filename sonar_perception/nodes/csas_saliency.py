@@ -17,7 +17,7 @@ from sonar_core.ros.run import run
 from sonar_perception.csas.alignment import Alignment
 from sonar_perception.csas.config import SaliencyConfig
 from sonar_perception.csas.report import pass_picture
-from sonar_perception.csas.saliency import Saliency
+from sonar_perception.csas.saliency import Evidence, Saliency
 from sonar_perception.csas.scene import Scene
 from sonar_perception.nodes.inspection_service import InspectionConfig, InspectionService
 from sonar_perception.nodes.recent import Recent
@@ -29,7 +29,7 @@ _MAX_PASSES = 8
 class _Held:
     """A scene's passes and alignments, which may come in any order."""
 
-    passes: dict[int, tuple[Frame, np.ndarray]] = field(default_factory=dict)
+    passes: dict[int, tuple[Frame, Evidence]] = field(default_factory=dict)
     alignments: dict[int, CsasAlignment] = field(default_factory=dict)
     fused: dict[int, Scene] = field(default_factory=dict)
     """By the id of the reference pass."""

@@ -1,10 +1,12 @@
 """Frames or images in; boulders and rock out."""
 
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from sensor_msgs.msg import Image
+from std_msgs.msg import Header
 
 from sonar_auv.msg import SonarFrame
 from sonar_core.amplitude import level, to_grey
@@ -20,6 +22,7 @@ from sonar_core.ros.images import from_image
 from sonar_core.ros.node import SonarNode
 from sonar_core.ros.run import run
 from sonar_core.settings import Settings, setting
+from sonar_core.timeline import JUMP_S
 from sonar_core.writers.mask import ImageMask
 from sonar_perception.geohazard.config import GeohazardConfig
 from sonar_perception.geohazard.detector import Detector
@@ -37,16 +40,29 @@ class GeohazardNode(SonarNode):
         self._detector = Detector(self.settings(GeohazardConfig))
         self._resolution_m = self.settings(ImageConfig).resolution
         self._topics = DetectionTopics(self, "geohazards")
+        self.restart()
         self.input(SonarFrame, "frames", self._on_frame, 20, 0 if self._resolution_m else 60)
         self.input(Image, "image", self._on_image, 20, 60 if self._resolution_m else 0)
 
     def restart(self) -> None:
         self._detector.flush()
+        self._latest: dict[str, tuple[float, int]] = {}
+
+    def _check_order(self, topic: str, header: Header, pixels: Image) -> None:
+        """An answer is never held back, so a jump back in time is believed at once."""
+        time_s, content = latest = seconds(header.stamp), zlib.crc32(pixels.data)
+        last_s, last_content = self._latest.get(topic, (0.0, 0))
+        if time_s and (time_s, content) == (last_s, last_content):
+            raise InputError("duplicated")
+        if time_s and last_s - JUMP_S <= time_s < last_s:
+            raise InputError("out of order")
+        if time_s < last_s:
+            self.restart()
+        self._latest[topic] = latest
 
     def _on_frame(self, message: SonarFrame) -> None:
         frame = frames.from_message(message)
-        if self.jumped_back("frames", seconds(message.header.stamp)):
-            self.restart()
+        self._check_order("frames", message.header, message.amplitude)
         mask, detections = self._detector.detect(frame)
         self._topics.publish(
             message.header,
@@ -63,10 +79,13 @@ class GeohazardNode(SonarNode):
         pixels = from_image(message)
         if pixels.ndim == 3 and pixels.shape[2] < 3:
             raise InputError("an image must be grey or colour")
+        if not np.isfinite(pixels).any():
+            raise InputError("no pixel is a number")
+        self._check_order("image", message.header, message)
         sidecar = Sidecar("image", self._resolution_m, self._resolution_m)
         source = Waterfall(Path("image"), pixels, sidecar, FrameConfig())
         mask, found = ImageMask(source.pixels), []
-        for frame in source.frames():
+        for frame in source.stretches():
             findings = self._detector.detect(frame)
             mask.add(findings.mask & frame.core, frame.grid)
             found += findings.detections

@@ -1,0 +1,109 @@
+"""Runs jobs on every core, or on a Dask cluster. One that fails or is killed costs only itself."""
+
+import logging
+import multiprocessing
+import os
+import shutil
+import signal
+from collections import deque
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from multiprocessing.connection import wait
+from typing import Any
+
+import click
+
+from sonar_cli.job import Job
+from sonar_cli.progress import progress
+from sonar_core.errors import InputError
+from sonar_core.settings import Settings, setting
+
+_ATTEMPTS, _CONNECT_S = 2, 10
+
+
+@dataclass(frozen=True)
+class BatchConfig(Settings):
+    workers: int = setting(0, "Cores to use. 0 uses them all.", low=0, high=4096)
+    scheduler: str = setting("", "A Dask scheduler's address. Its workers must see the same files.")
+
+
+def run(jobs: Sequence[Job], config: BatchConfig, libraries: list[str]) -> list[Job]:
+    """The jobs that succeeded, now or earlier. `libraries` are the modules that they import."""
+    todo = [job for job in jobs if not (receipt := job.receipt()) or receipt.error]
+    if skipped := len(jobs) - len(todo):
+        click.echo(f"skipping {skipped} of {len(jobs)}: finished already")
+    for job in todo:
+        job.clear()
+    cores = config.workers or len(os.sched_getaffinity(0))
+    if todo and config.scheduler:
+        _count(_on_cluster(todo, config.scheduler), len(todo))
+    elif min(cores, len(todo)) > 1:
+        _count(_in_processes(todo, cores, libraries), len(todo))
+    else:
+        for job in todo:
+            with progress(job.name) as show:
+                job.run(cores, show)
+    return [job for job in jobs if _report(job)]
+
+
+def _count(ended: Iterator[None], total: int) -> None:
+    with progress(f"{total} inputs") as show:
+        for count, _ in enumerate(ended, 1):
+            show(count / total)
+
+
+def _report(job: Job) -> bool:
+    if not (receipt := job.receipt()):
+        for left in job.result.parents[1].rglob(".partial-*"):
+            shutil.rmtree(left, ignore_errors=True)
+        click.echo(
+            f"error: {job.name}: its worker died, or cannot write to {job.result.parents[1]}",
+            err=True,
+        )
+        return False
+    for warning in receipt.warnings:
+        logging.warning("%s", warning)
+    if receipt.error:
+        click.echo(f"error: {receipt.error}", err=True)
+    return not receipt.error
+
+
+def _in_processes(jobs: Sequence[Job], cores: int, libraries: list[str]) -> Iterator[None]:
+    """A process each, where in a pool one death would end them all."""
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(libraries)
+    waiting, running = deque((job, 1) for job in jobs), dict[Any, Any]()
+    while waiting or running:
+        while waiting and len(running) < cores:
+            job, attempt = waiting.popleft()
+            process = context.Process(target=_work, args=(job,), daemon=True)
+            process.start()
+            running[process.sentinel] = process, job, attempt
+        for sentinel in wait(running):
+            process, job, attempt = running.pop(sentinel)
+            process.join()
+            if process.exitcode and attempt < _ATTEMPTS:
+                waiting.append((job, attempt + 1))
+            else:
+                yield None
+
+
+def _work(job: Job) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends it without a traceback.
+    job.run()
+
+
+def _on_cluster(jobs: Sequence[Job], address: str) -> Iterator[None]:
+    try:
+        from distributed import Client, as_completed
+    except ImportError:
+        raise InputError('--scheduler needs Dask: pip install "sonar_auv[dask]"') from None
+    try:
+        client = Client(address, timeout=_CONNECT_S)
+    except (OSError, ValueError):
+        raise InputError(f"{address}: no Dask scheduler answers there") from None
+    with client:
+        for future in as_completed([client.submit(Job.run, job, pure=False) for job in jobs]):
+            if future.status == "error":
+                logging.warning("%s: %r", address, future.exception())
+            yield None
