@@ -67,7 +67,7 @@ def trained_on_rock(
 
 def _by_teacher(task: GeohazardTask, source: Source) -> np.ndarray:
     mask = ImageMask(source.pixels)
-    for frame in source.frames():
+    for frame in source.stretches():
         hazard = teach(task.teacher, task.channels(frame)[:1]) >= task.config.proxy_threshold
         mask.add(hazard & frame.core, frame.grid)
     return mask.image > 0

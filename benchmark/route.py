@@ -1,7 +1,7 @@
 """Teach and repeat, beside SIFT, plain correlation and the paper's matcher."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -35,16 +35,16 @@ def image(line: int) -> np.ndarray:
     return read_image(data(f"gullmarsfjord/line{line}.png"))
 
 
-def frames(pixels: np.ndarray) -> list[Frame]:
+def frames(pixels: np.ndarray, config: FrameConfig | None = None) -> list[Frame]:
     """At the survey's scale, with the nadir in the middle."""
     sidecar = replace(
         read_sidecar(data("gullmarsfjord/line170.yaml")), nadir_column=pixels.shape[1] // 2
     )
-    return list(Waterfall(Path(), pixels, sidecar, FrameConfig()).frames())
+    return list(Waterfall(Path(), pixels, sidecar, config or FrameConfig()).frames())
 
 
 @contextmanager
-def taught(leg: list[Frame]) -> Iterator[Route]:
+def taught(leg: Iterable[Frame]) -> Iterator[Route]:
     with tempfile.TemporaryDirectory() as folder, Route.create(Path(folder) / "route") as route:
         for frame in leg:
             route.add(frame)

@@ -1,0 +1,200 @@
+"""Each job's time beside its peer's, in one run and on one thread. Times are in seconds."""
+
+import os
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+import cv2
+import numpy as np
+import torch
+from threadpoolctl import threadpool_limits
+from torch.utils.flop_counter import FlopCounterMode
+
+from benchmark import route
+from benchmark.common import large_passes
+from benchmark.route_peers import FRAME_PINGS, Correlation, Sift, prepared
+from sonar_core.config import FrameConfig
+from sonar_core.filters import resize
+from sonar_core.frame import Frame
+from sonar_core.grid import Grid
+from sonar_core.inference import Model, tiled
+from sonar_core.pose import Pose
+from sonar_core.sidescan.builder import FrameBuilder
+from sonar_nav_tr.localizer import Localizer, State
+from sonar_nav_tr.matchers.registration import Query
+from sonar_nav_tr.view import View
+from sonar_perception.csas import channels, saliency
+from sonar_perception.csas.scene import Scene
+from sonar_perception.geohazard import segmenter
+from sonar_perception.geohazard.channels import network_input
+from sonar_perception.geohazard.config import GeohazardConfig
+from sonar_sim.config import SeabedConfig, SonarConfig, VehicleConfig
+from sonar_sim.seabed import Seabed
+from sonar_sim.survey import Survey
+from sonar_train.networks.fast_unet import FastUNet
+from sonar_train.networks.mbcedn import MbCedn
+from sonar_train.networks.paper_unet import PaperStudent
+
+
+def seconds(action: Callable[[], object], repeats: int = 5) -> float:
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        action()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def row(name: str, data: str, ours: float, peer: float, **more: object) -> dict:
+    figures = {"ours": round(ours, 5), "peer": round(peer, 5), "ratio": round(peer / ours, 2)}
+    return {"name": name, **figures, "data": data, **more}
+
+
+def eager(network: torch.nn.Module, inputs: np.ndarray) -> np.ndarray:
+    with torch.inference_mode():
+        return network.eval()(torch.from_numpy(inputs[None]))[0].numpy()
+
+
+def geohazard() -> dict:
+    """From a frame to probabilities. The peer gets it whole or in strips, whichever is faster."""
+    amplitude = resize(route.image(171)[:896].astype("f4") / 3000, (896, 1344))
+    frame = Frame(Grid(Pose(), 0.1, amplitude.shape), amplitude, amplitude > 0, amplitude > 0)
+    ours, student = segmenter.Segmenter(GeohazardConfig()), PaperStudent(1)
+
+    def peer(rows: int, columns: int) -> None:
+        inputs = network_input(frame, ["blurred_intensity"])
+        for top, left in np.ndindex(896 // rows, 1344 // columns):
+            eager(student, inputs[:, top * rows :, left * columns :][:, :rows, :columns].copy())
+
+    peer_s = min(seconds(lambda size=size: peer(*size), 2) for size in ((224, 448), (896, 1344)))
+    return row(
+        "geohazard_vs_paper_student", "real", seconds(lambda: ours.probabilities(frame)), peer_s
+    )
+
+
+def saliency_of_a_pass() -> dict:
+    """Ours goes on to outlines. The peer is the network alone, at full resolution."""
+    (frame,), ours, network = large_passes(1), saliency.Saliency(), MbCedn(4, 64)
+    inputs = channels.network_input(frame)
+    peer_s = seconds(lambda: tiled(lambda tile: eager(network, tile), inputs, 8, 1000), 1)
+    return row(
+        "saliency_vs_paper_network",
+        "simulated",
+        seconds(lambda: Scene(ours, frame).result(), 3),
+        peer_s,
+    )
+
+
+def localizing() -> Iterator[dict]:
+    """Each is given the same 128 pings of line 171 as a waterfall, and line 170 as its route."""
+    taught, later = route.image(170), route.image(171)
+    picture = prepared(taught, 0.26, 0.4, tight=True)
+    pieces = [later[start : start + FRAME_PINGS] for start in range(256, 1536, FRAME_PINGS)]
+
+    def peer_s(peer: Correlation | Sift, some: list[np.ndarray]) -> float:
+        ready = [prepared(each, 0.26, 0.4, tight=True) for each in some]
+        return float(np.median([seconds(lambda p=p: peer.place(p), 2) for p in ready]))
+
+    long_frames = FrameConfig(frame_length_m=FRAME_PINGS * 0.4)
+    with route.taught(route.frames(taught)) as line:
+        localizer, tracking_s, searches_s = Localizer(line), [], []
+        for frame in (leg := route.frames(later, long_frames)):
+            was, time_s = localizer.state, seconds(lambda f=frame: localizer.update(f), 1)
+            tracking_s += [time_s] * (was == localizer.state == State.TRACKING)
+        for frame in leg[2:12]:
+            searches_s.append(
+                [seconds(partial(each, localizer, frame), 3) for each in (_locate, _confirm)]
+            )
+    yield row(
+        "tracking_vs_sift", "real", float(np.median(tracking_s)), peer_s(Sift(picture), pieces[::3])
+    )
+    correlation_s = peer_s(Correlation(picture), pieces)
+    for name, ours_s in zip(
+        ("search", "confirmed_search"), np.median(searches_s, axis=0), strict=True
+    ):
+        yield row(f"{name}_vs_correlation", "real", float(ours_s), correlation_s)
+
+
+def _locate(localizer: Localizer, frame: Frame) -> None:
+    """What the peer gives: the best places on the route."""
+    localizer.index.search(View.from_frame(frame, localizer.route.cell_m), 0.0)
+
+
+def _confirm(localizer: Localizer, frame: Frame) -> None:
+    localizer.reset()
+    localizer.search([Query(View.from_frame(frame, localizer.route.cell_m))])
+
+
+def vehicle(length_m: float = 200) -> dict:
+    """A second run over a taught line, so that teach_repeat is localizing."""
+    from benchmark.graph import Graph
+    from benchmark.vehicle import Rig, encoded
+
+    seabed, config = Seabed(SeabedConfig(seed=11), cached_tiles=1200), FrameConfig(resolution=0.03)
+    sonar, flown = (
+        SonarConfig(range_m=100.5, step_m=0.03),
+        VehicleConfig(speed_m_s=2, altitude_m=10),
+    )
+    out, again = (
+        list(Survey(seabed, sonar, flown, seed).fly(np.array([(0, 0), (length_m, 0)])))
+        for seed in (0, 1)
+    )
+    builder, messages = FrameBuilder(config), list(encoded(again))
+    frames = [frame.track.time_s[-1] for reading in again for frame in builder.add(reading)]
+    with (
+        route.taught(FrameBuilder(config).frames(out)) as line,
+        tempfile.TemporaryDirectory() as folder,
+        Graph() as graph,
+    ):
+        settings = {
+            "frame_builder": {"resolution": 0.03},
+            "teach_repeat": {"route": str(line.path)},
+        }
+        rig, start = (
+            Rig(graph, Path(folder), max(os.sched_getaffinity(0)), **settings),
+            time.monotonic(),
+        )
+        rig.feed(messages, 30)
+        graph.until(lambda: min(rig.detections, len(rig.states)) >= len(frames))
+        ours_s, dropped = time.monotonic() - start, rig.dropped()
+    sonar_s, tracking = (
+        frames[-1] - again[0].time_s,
+        f"{rig.states.count('tracking')} of {len(rig.states)}",
+    )
+    return row(
+        "vehicle_vs_real_time", "simulated", ours_s, sonar_s, dropped=dropped, tracking=tracking
+    )
+
+
+def shares_of_the_limit() -> Iterator[dict]:
+    """The peer is the time that the network's arithmetic would take as one matrix product."""
+    matrix, inputs = np.ones((2048, 2048), np.float32), np.ones((4, 512, 512), np.float32)
+    rate = 2 * 2048**3 / seconds(lambda: matrix @ matrix)
+    for name, path, network in (
+        ("geohazard", segmenter.SHIPPED, FastUNet(4, 2)),
+        ("saliency", saliency.SHIPPED, MbCedn(4, 16, 2)),
+    ):
+        with FlopCounterMode(display=False) as counter:
+            network.eval()(torch.from_numpy(inputs[None]))
+        model = Model(path)
+        ours_s, limit_s = (
+            seconds(lambda m=model: m.run(inputs[None]), 10),
+            counter.get_total_flops() / rate,
+        )
+        yield row(
+            f"{name}_vs_matrix_multiply", "simulated", ours_s, limit_s, gflops=round(rate / 1e9)
+        )
+
+
+def run() -> Iterator[dict]:
+    torch.set_num_threads(1)
+    cv2.setNumThreads(1)
+    with threadpool_limits(1):
+        yield geohazard()
+        yield saliency_of_a_pass()
+        yield from localizing()
+        yield vehicle()
+        yield from shares_of_the_limit()
