@@ -2,7 +2,6 @@
 
 import logging
 import multiprocessing
-import os
 import shutil
 import signal
 from collections import deque
@@ -29,12 +28,14 @@ class BatchConfig(Settings):
 
 def run(jobs: Sequence[Job], config: BatchConfig, libraries: list[str]) -> list[Job]:
     """The jobs that succeeded, now or earlier. `libraries` are the modules that they import."""
+    from loky import cpu_count  # It heeds a container's limits.
+
     todo = [job for job in jobs if not (receipt := job.receipt()) or receipt.error]
     if skipped := len(jobs) - len(todo):
         click.echo(f"skipping {skipped} of {len(jobs)}: finished already")
     for job in todo:
         job.clear()
-    cores = config.workers or len(os.sched_getaffinity(0))
+    cores = config.workers or cpu_count()
     if todo and config.scheduler:
         _count(_on_cluster(todo, config.scheduler), len(todo))
     elif min(cores, len(todo)) > 1:

@@ -52,9 +52,9 @@ def command(paths: tuple[Path, ...], out: Path, **values: Any) -> None:
     }
     if rows and Path() not in rows:
         write_survey(out, rows)
-    if rows:
-        count = sum(map(len, rows.values())) if Path() not in rows else len(rows[Path()])
-        click.echo(f"{out / 'detections.csv'}: {count} detections")
+        rows = {Path(): [row for own in rows.values() for row in own]}
+    for name, own in rows.items():
+        click.echo(f"{out / name / 'detections.csv'}: {len(own)} detections")
     unread = [error for each in results for error in each["errors"]]
     for error in unread:
         click.echo(f"error: {error}", err=True)

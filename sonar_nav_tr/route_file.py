@@ -1,6 +1,5 @@
 """The bytes of a route: a header, then checksummed records. docs/formats.md has the layout."""
 
-import fcntl
 import logging
 import math
 import os
@@ -35,6 +34,8 @@ def is_route(path: Path) -> bool:
 
 
 def lock(file: BinaryIO) -> None:
+    import fcntl
+
     try:
         fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:

@@ -42,8 +42,7 @@ class Builder:
         graph.until(lambda: graph.node.count_publishers("frames"))
         graph.spin(0.5)
 
-    def play(self, readings, edit=lambda topic, message: message):
-        """The frames up to the end of the disc."""
+    def send(self, readings, edit):
         self.heard.clear()
         for number, reading in enumerate(readings):
             topic, data = encode(reading)
@@ -53,6 +52,10 @@ class Builder:
             )
             if number % 16 == 0:
                 time.sleep(0.005)
+
+    def play(self, readings, edit=lambda topic, message: message):
+        """The frames up to the end of the disc."""
+        self.send(readings, edit)
         self.graph.until(self._passed_the_disc)
         self.graph.spin(0.2)
         made = list(map(frames.from_message, self.heard))
@@ -132,7 +135,12 @@ def test_a_fault_that_costs_nothing(builder, name):
 
 
 def test_pings_stamped_to_the_second_are_spread_over_it(builder):
-    made = builder.play(changed(Ping, lambda p: p._replace(time_s=math.floor(p.time_s + 1e-6))))
+    def bunched(ping):  # No two real pings are alike, and that tells them from duplicates.
+        return ping._replace(
+            time_s=math.floor(ping.time_s + 1e-6), samples=ping.samples + ping.number % 20
+        )
+
+    made = builder.play(changed(Ping, bunched))
     assert_disc(made, 0.3)  # A ping is 0.2 m on from the last.
     assert all(np.diff(each.track.ping).max() == 1 for each in made)
 
@@ -188,3 +196,20 @@ def test_odometry_that_stops_or_jumps_costs_only_those_pings(builder):
     assert_disc(made)
     assert max(max(each.grid.shape) for each in made) < 1300
     builder.dropped("ping: no odometry for it", 96)
+
+
+def test_a_best_effort_driver_that_sets_no_stamp_rate_or_sound_speed(builder):
+    builder.process.terminate(), builder.process.wait()
+    best_effort = ReliabilityPolicy.BEST_EFFORT
+    own = Builder(builder.graph, best_effort, sample_rate=15_000, sound_speed=1500)
+
+    def edit(topic, message):
+        message.header.stamp.sec = message.header.stamp.nanosec = 0
+        if topic in SIDES:
+            message.sample_rate = message.ping_info.sound_speed = message.samples_per_beam = 0
+        time.sleep(0.002)
+        return message
+
+    own.send(CLEAN, edit)
+    own.graph.until(lambda: len(own.heard) >= 4)
+    assert_disc(map(frames.from_message, own.heard), 0.4)

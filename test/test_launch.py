@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from importlib import import_module
 from xml.etree import ElementTree
 
+import psutil
 import pytest
 import yaml
 from test_georeferencing import survey
@@ -57,16 +58,16 @@ def nodes_of(element):
 
 
 @contextmanager
-def launched(file, arguments, log_path):
+def launched(file, arguments, log_path, deaths=0):
     with log_path.open("w") as log:
         command = ["ros2", "launch", "sonar_auv", file, *arguments]
         launch = subprocess.Popen(command, stdout=log, stderr=log, start_new_session=True)
         try:
-            yield
+            yield launch
         finally:
             os.killpg(launch.pid, signal.SIGINT)
             launch.wait(30)
-    assert not re.search("Traceback|process has died", log_path.read_text())
+    assert len(re.findall("Traceback|process has died", log_path.read_text())) == deaths
 
 
 @pytest.mark.parametrize("file", FILES)
@@ -124,3 +125,23 @@ def test_the_real_launch_starts_every_node(graph, tmp_path, file):
     with launched(file, arguments, tmp_path / "log"):
         for node in nodes_of(ElementTree.parse(ROOT / "launch" / file)):
             assert graph.status(node.get("exec"))["dropped"] == "0"
+
+
+@needs_launch
+def test_the_real_launch_respawns_a_node_in_its_mode(graph, tmp_path, monkeypatch):
+    from sonar_auv.msg import RouteMode
+    from sonar_auv.srv import RouteFile
+    from sonar_core.ros.node import LATCHED
+
+    monkeypatch.setenv("HOME", str(tmp_path))
+    modes = graph.listen(RouteMode, "teach_repeat/mode", LATCHED)
+    with launched("teach_repeat.launch.xml", [], tmp_path / "log", deaths=1) as launch:
+        graph.status("teach_repeat")
+        route = graph.call(RouteFile, "teach_repeat/teach").message
+        graph.spin(1)
+        modes.clear()
+        children = psutil.Process(launch.pid).children()
+        next(each for each in children if "/teach_repeat" in " ".join(each.cmdline())).kill()
+        assert graph.until(lambda: [(each.mode, each.route) for each in modes]) == [
+            ("teach", route)
+        ]

@@ -23,6 +23,7 @@ from sonar_core.grid import Grid
 from sonar_core.pose import Pose
 from sonar_core.readers import open_source
 from sonar_core.ros import frames
+from sonar_core.ros.geometry import to_header
 from sonar_core.ros.images import from_image, to_image
 from sonar_perception.csas.alignment import Aligner
 from sonar_perception.csas.saliency import Saliency
@@ -101,8 +102,16 @@ def test_images_of_any_layout_from_a_best_effort_publisher(graph, tmp_path):
             offline(tmp_path / "detections.csv"), abs=0.002
         )
     assert np.array_equal(from_image(masks[0]), Picture.open(tmp_path / "a_mask.png"))
-    graph.until(lambda: graph.status("geohazard")["dropped"] == "2")
-    assert "unknown image encoding" in graph.status("geohazard")["message"]
+
+    floats, grey = pixels.astype("f4"), (pixels // 60).clip(0, 255).astype("u1")
+    for stamp_s, each in ((9, floats), (9, floats), (8, floats), (10, floats * np.nan), (11, grey)):
+        images.publish(to_image(each, to_header(stamp_s, "a")))
+        graph.spin(0.2)
+    graph.until(lambda: len(heard) == 4 and graph.status("geohazard")["dropped"] == "5")
+    assert table(heard[2].detections) == approx(table(heard[0].detections), abs=0.002)
+    assert len(heard[3].detections) == approx(len(heard[0].detections), rel=0.2)
+    for cause in ("unknown image encoding", "empty", "duplicated", "out of order", "no pixel is"):
+        assert cause in graph.status("geohazard")["message"]
     node.send_signal(signal.SIGINT)
     assert node.wait(10) == 0
 

@@ -24,13 +24,13 @@ pip_install() {
     done
   fi
   grep -Ev "$keep" "$1" >.venv/requirements.txt
-  .venv/bin/pip install --quiet --no-deps --no-compile -r .venv/requirements.txt
+  .venv/bin/pip install --quiet --no-deps "${@:2}" -r .venv/requirements.txt
 }
 
 install_run() { pip_install requirements/run.txt; }
 
 install_dev() {
-  pip_install requirements/dev.txt
+  pip_install requirements/dev.txt --no-compile
   .venv/bin/pip install --quiet --no-compile torch==2.13.0
 }
 
@@ -91,3 +91,5 @@ else
   step package CMakeLists.txt package.xml tools/executable.in msg/* srv/* \
     $(find tools/interfaces sonar_core/definitions -type f | sort) <(ls launch config)
 fi
+# A node starts twice as fast from bytecode, and may be unable to write its own.
+.venv/bin/python -m compileall -q sonar_* $([[ $ros == none ]] || echo install/*/lib/python*)

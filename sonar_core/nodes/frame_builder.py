@@ -40,9 +40,11 @@ class FrameBuilderNode(SonarNode):
 
     def _receive(self, topic: str, message: Any) -> None:
         """Not on the worker: a message without a stamp is timed by its arrival."""
-        reading = self._decoder.decode(
-            topic, message, 0 if seconds(message.header.stamp) else self.now_s
-        )
+        if unstamped := not seconds(message.header.stamp):
+            self.get_logger().warning(
+                f"{topic}: header.stamp is not set; using its arrival", once=True
+            )
+        reading = self._decoder.decode(topic, message, self.now_s if unstamped else 0)
         if topic == "odom":
             self._frame_id = enu_frame_id(message)
         self._flushed &= topic not in SIDES

@@ -5,7 +5,6 @@ the seabed into steps.
 """
 
 import numpy as np
-from scipy.interpolate import make_interp_spline
 from scipy.ndimage import median_filter
 
 from sonar_core.filters import fill_gaps, smooth_series
@@ -20,8 +19,7 @@ def spread_times(time_s: np.ndarray) -> np.ndarray:
     changes = np.flatnonzero(np.diff(time_s, prepend=-np.inf))
     if len(changes) in (1, len(time_s)):
         return time_s
-    spread = make_interp_spline(changes, time_s[changes] - time_s[0], k=1)
-    return time_s[0] + spread(np.arange(len(time_s)))
+    return time_s[0] + _linear(np.arange(len(time_s)), changes, time_s[changes] - time_s[0])
 
 
 def smooth_positions(time_s: np.ndarray, points: np.ndarray, latency_s: float) -> np.ndarray:
@@ -35,7 +33,7 @@ def smooth_positions(time_s: np.ndarray, points: np.ndarray, latency_s: float) -
         return np.full_like(points, np.nan)
     fix_s = time_s[fresh] - latency_s
     interval_s = float(np.median(np.diff(fix_s)))
-    track = make_interp_spline(fix_s, points[fresh], k=1)(time_s)
+    track = np.transpose([_linear(time_s, fix_s, axis) for axis in points[fresh].T])
     track = smooth(time_s, track, max(0.6, min(interval_s, 2.0)))
 
     after = np.clip(np.searchsorted(fix_s, time_s), 1, len(fix_s) - 1)
@@ -66,6 +64,13 @@ def smooth(time_s: np.ndarray, values: np.ndarray, sigma_s: float) -> np.ndarray
     sigma = min(sigma_s / max(float(np.median(steps_s)), 0.01), len(time_s) / 4)
     pieces = np.split(values, np.flatnonzero(abs(steps_s) > 2.0) + 1)
     return np.concatenate([smooth_series(piece, sigma) for piece in pieces])
+
+
+def _linear(wanted: np.ndarray, at: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Like np.interp, but it goes on past the ends."""
+    after = np.clip(np.searchsorted(at, wanted), 1, len(at) - 1)
+    slope = (values[after] - values[after - 1]) / (at[after] - at[after - 1])
+    return values[after] + slope * (wanted - at[after])
 
 
 def _spikes(time_s: np.ndarray, points: np.ndarray) -> np.ndarray:

@@ -41,7 +41,9 @@ def from_message(message: msg.SonarFrame) -> Frame:
         raise InputError("resolution_m is not a positive number")
     if len(message.layer_names) != len(message.layers):
         raise InputError("layers and layer_names differ in length")
-    valid = (extent != message.NO_DATA) & np.isfinite(amplitude)
+    if not (finite := np.isfinite(amplitude)).any():
+        raise InputError("no cell is a number")
+    valid = (extent != message.NO_DATA) & finite
     origin = from_pose(message.origin.position, message.origin.orientation)
     return Frame(
         Grid(origin, message.resolution_m, (amplitude.shape[0], amplitude.shape[1])),

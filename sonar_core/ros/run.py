@@ -16,7 +16,10 @@ def run(node_class: type[SonarNode]) -> None:
     cv2.setNumThreads(1)
     threadpool_limits(1)
     # rclpy's own handlers end the context at once, which would leave a goal running uncancelled.
-    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    except RuntimeError as error:  # It names the parameter file and its line.
+        sys.exit(f"error: {str(error).partition(', at ')[0]}")
     node, executor = node_class(), SingleThreadedExecutor()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: setattr(node, "exit_status", node.exit_status or 0))

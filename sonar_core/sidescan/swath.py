@@ -9,6 +9,7 @@ from scipy.spatial.transform import Rotation
 
 from sonar_core.amplitude import to_amplitude
 from sonar_core.config import FrameConfig
+from sonar_core.filters import resize
 from sonar_core.grid import Grid
 from sonar_core.ping import Ping, Side
 from sonar_core.sidescan.bottom import seabed_range_m
@@ -136,7 +137,7 @@ def _stack(pings: Sequence[Ping], resolution_m: float, decibels: bool) -> tuple[
     group = (int(resolution_m / step_m) - 1) | 1
     if group > 1:
         padded = np.pad(echoes, ((0, 0), (group // 2, 0)), mode="edge")
-        whole = padded.shape[1] // group
-        echoes = padded[:, : whole * group].reshape(len(pings), whole, group).mean(axis=2)
+        whole = max(padded.shape[1] // group, 1)
+        echoes = resize(padded[:, : whole * group], (len(pings), whole))
         step_m *= group
     return echoes, step_m

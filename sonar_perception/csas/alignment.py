@@ -13,13 +13,14 @@ from sonar_core.inference import Model
 from sonar_core.pose import transform
 from sonar_perception.csas import elastic, learned_flow, rigid
 from sonar_perception.csas.config import AlignmentConfig
-from sonar_perception.csas.texture import cells, detail, texture, warped
+from sonar_perception.csas.texture import Detail, cells, edges, shading, texture, warped
 
 _COARSEST, _FINEST, _MESH = 96, 1024, 24
 """Cells a side."""
 _MIN_OVERLAP_CELLS = 1500
+_SURE = 0.97
 _ACCEPTED_SCORE = 12.0
-"""Standard deviations above chance. A warp fitted to unrelated seabed can reach 10."""
+"""Standard deviations above chance. Unrelated seabed can reach 10."""
 
 
 class Alignment(NamedTuple):
@@ -36,12 +37,16 @@ class Alignment(NamedTuple):
 class _Level:
     """Both passes' textures with cells `cell` times the reference's."""
 
-    def __init__(self, reference: Frame, other: Frame, placed: Grid, cell: float) -> None:
+    def __init__(
+        self, reference: Frame, other: Frame, placed: Grid, detail: Detail, cell: float
+    ) -> None:
         small, moving = (
             each.resampled(cell * reference.grid.resolution_m) for each in (reference, other)
         )
-        self.cell, self._frames = cell, (small, moving)
-        self.fixed, self._seen = (texture(each.amplitude, each.valid) for each in (small, moving))
+        self.cell, self._frames, self._detail = cell, (small, moving), detail
+        self.fixed, self._seen = (
+            texture(each.amplitude, each.valid, detail) for each in (small, moving)
+        )
         corner = placed.origin @ other.grid.origin.inverse() @ moving.grid.origin
         self._grids = small.grid, moving.grid._replace(origin=corner)
 
@@ -50,7 +55,7 @@ class _Level:
 
     def misfit(self, mesh: np.ndarray) -> float:
         """The share of the detail, at its own contrast, that the two do not have in common."""
-        a, b = (detail(each.amplitude, each.valid) for each in self._frames)
+        a, b = (self._detail(each.amplitude, each.valid) for each in self._frames)
         b = warped(b, _flow(mesh / self.cell, *self._grids))
         a, b = a * (b != 0), b * (a != 0)
         return 1 - float((a * b).sum()) ** 2 / (float((a * a).sum() * (b * b).sum()) + 1e-9)
@@ -64,7 +69,16 @@ class Aligner:
         )
 
     def align(self, reference: Frame, other: Frame) -> Alignment:
-        placed, side = rigid.place(reference, other).grid, max(reference.grid.shape)
+        found = self._align(reference, other, shading)
+        if found.confidence < _SURE:
+            found = max(found, self._align(reference, other, edges), key=lambda a: a.confidence)
+        return found
+
+    def _align(self, reference: Frame, other: Frame, detail: Detail) -> Alignment:
+        (placed, rigid_score), side = (
+            rigid.place(reference, other, detail),
+            max(reference.grid.shape),
+        )
         rows, columns = (
             max(3, round(each / max(side / _MESH, 12))) for each in reference.grid.shape
         )
@@ -73,7 +87,7 @@ class Aligner:
             finest * 2**i for i in range(max(0, round(math.log2(side / finest / _COARSEST))) + 1)
         ]
         if self._model:
-            level = _Level(reference, other, placed, max(1.0, side / learned_flow.SIDE))
+            level = _Level(reference, other, placed, detail, max(1.0, side / learned_flow.SIDE))
             mesh = level.cell * learned_flow.mesh_from(
                 self._model, level.fixed, level.moved(mesh), (rows, columns)
             )
@@ -83,11 +97,13 @@ class Aligner:
                 else [each for each in cells_wide if each < 1.5 * level.cell]
             )
         for cell in reversed(cells_wide):
-            level = _Level(reference, other, placed, cell)
+            level = _Level(reference, other, placed, detail, cell)
             for radius in (3, 2, 1) if level.fixed.size < 300**2 else (2, 1):
                 mesh = elastic.refined(level.fixed, level.moved(mesh), mesh, cell, radius)
         # A lone target resembles itself at many shifts, but fits very closely at the right one.
         score = _significance(level.fixed, level.moved(mesh)) / math.sqrt(level.misfit(mesh) + 0.02)
+        # A warp can be bent to fit anything a little, which a turn and a shift cannot.
+        score *= min(rigid_score / rigid.CLEAR_SCORE, 1)
         return Alignment(
             _flow(mesh, reference.grid, placed), 1 - 0.5 ** (score / _ACCEPTED_SCORE) ** 2
         )

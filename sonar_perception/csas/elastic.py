@@ -9,7 +9,7 @@ from scipy.sparse.linalg import spsolve
 
 from sonar_core.filters import blur, resize
 
-_STIFFNESS = 0.2
+_STIFFNESS, _SAG = 0.2, 0.004
 _CELLS_A_SAMPLE = 10.0
 """Neighbouring cells of a texture are alike: this many are worth one independent sample."""
 
@@ -26,6 +26,8 @@ def refined(
     # Bending is measured against the mesh's spacing, so that stiffness has no units.
     spacing = cell * fixed.shape[1] / mesh.shape[1]
     bending = _bending(*mesh.shape[:2]) * (_STIFFNESS * (32 / spacing) ** 2)
+    # Where the seabed says nothing, the rigid placement is likelier than any slope going on.
+    bending = bending + sparse.identity(2 * count) / (count * (_SAG * cell * max(fixed.shape)) ** 2)
     for _ in range(radius):
         blocks = information * (trust / cell**2)[..., None, None] + 1e-7 * np.eye(2)
         data = sparse.bsr_array((blocks.reshape(-1, 2, 2), np.arange(count), np.arange(count + 1)))

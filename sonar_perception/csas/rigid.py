@@ -10,10 +10,10 @@ from scipy import fft
 from sonar_core.frame import Frame
 from sonar_core.grid import Grid
 from sonar_core.pose import Pose
-from sonar_perception.csas.texture import texture
+from sonar_perception.csas.texture import Detail, texture
 
 _MIN_OVERLAP = 0.15
-_CLEAR_SCORE = 8.0
+CLEAR_SCORE = 8.0
 _ATTEMPTS = ((128, 16.0), (256, 12.0), (128, 180.0), (512, 6.0))
 """Cells a side and degrees each way, tried until one gives a clear peak."""
 
@@ -24,7 +24,7 @@ class Placement(NamedTuple):
     score: float
 
 
-def place(reference: Frame, other: Frame) -> Placement:
+def place(reference: Frame, other: Frame, detail: Detail) -> Placement:
     """Starts from the headings of the two grids, and takes no account of their positions."""
     best, side_m = (
         Placement(other.grid, 0.0),
@@ -32,17 +32,19 @@ def place(reference: Frame, other: Frame) -> Placement:
     )
     for side, degrees in _ATTEMPTS:
         cell_m = max(side_m / side, reference.grid.resolution_m)
-        found = _search(reference, other, cell_m, math.radians(degrees))
+        found = _search(reference, other, cell_m, math.radians(degrees), detail)
         # A half turn fits a symmetric target too, so a later attempt has to do clearly better.
         best = found if found.score > best.score + 0.7 else best
-        if best.score > _CLEAR_SCORE:
+        if best.score > CLEAR_SCORE:
             break
     return best
 
 
-def _search(reference: Frame, other: Frame, cell_m: float, reach: float) -> Placement:
+def _search(
+    reference: Frame, other: Frame, cell_m: float, reach: float, detail: Detail
+) -> Placement:
     small, moving = reference.resampled(cell_m), other.resampled(cell_m)
-    fixed, seen = (texture(each.amplitude, each.valid) for each in (small, moving))
+    fixed, seen = (texture(each.amplitude, each.valid, detail) for each in (small, moving))
     size = [
         fft.next_fast_len(round(1.6 * max(pair)), True)
         for pair in zip(fixed.shape, seen.shape, strict=True)

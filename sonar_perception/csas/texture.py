@@ -1,12 +1,16 @@
 """What alignment compares of two passes, and the warp between them."""
 
+from collections.abc import Callable
+
 import cv2
 import numpy as np
 
 from sonar_core.filters import blur, masked_blur
 
+Detail = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
-def detail(amplitude: np.ndarray, valid: np.ndarray) -> np.ndarray:
+
+def shading(amplitude: np.ndarray, valid: np.ndarray) -> np.ndarray:
     """(rows, columns) float32 log amplitude, and exactly 0 without data.
 
     The bright disc at the centre of a pass moves with the circle, so broad shapes are left out.
@@ -16,7 +20,16 @@ def detail(amplitude: np.ndarray, valid: np.ndarray) -> np.ndarray:
     return blur((level - masked_blur(level, valid, 5)) * valid, 0.7) * valid
 
 
-def texture(amplitude: np.ndarray, valid: np.ndarray) -> np.ndarray:
+def edges(amplitude: np.ndarray, valid: np.ndarray) -> np.ndarray:
+    """Where the shading changes. Light and shade swap between opposite arcs, but these stay."""
+    fine = shading(amplitude, valid)
+    valid, smooth = cv2.erode((fine != 0).view(np.uint8), None) > 0, blur(fine, 0.8)
+    slopes = (cv2.Sobel(smooth, -1, *axis, ksize=1) for axis in ((1, 0), (0, 1)))
+    steepness = blur(cv2.magnitude(*slopes) / 2, 0.7)
+    return (steepness - masked_blur(steepness, valid, 5)) * valid
+
+
+def texture(amplitude: np.ndarray, valid: np.ndarray, detail: Detail = shading) -> np.ndarray:
     """The detail at even contrast, so that the seabed counts as much as a bright target."""
     fine = detail(amplitude, valid)
     contrast = 1.25 * masked_blur(np.abs(fine), fine != 0, 8) + np.float32(1e-3)
