@@ -8,7 +8,6 @@ from benchmark.common import data
 from sonar_core.pose import Pose
 from sonar_core.readers.sidecar import read_sidecar
 
-PAIRS = ((170, 171), (171, 173), (170, 173))
 Row = tuple[int, str, Sequence[float]]
 """Ping, state and pose."""
 

@@ -25,6 +25,7 @@ def run(hours: int = 8) -> Iterator[dict]:
             if hour == hours // 2:
                 graph.spin(5)
                 graph.call(Trigger, "teach_repeat/stop")
+                graph.spin(15)  # The vehicle turns, and the node indexes its route.
             from_m, to_m = (3600 * _SPEED_M_S * min(h, hours - h) for h in (hour, hour + 1))
             start_s = 100 + hour * 3600.25 + 10 * (2 * hour >= hours)
             leg = endless.run(from_m, to_m, start_s, ping_hz=4, pings_a_pose=2)

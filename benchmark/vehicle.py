@@ -4,6 +4,8 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
+from geometry_msgs.msg import PoseWithCovarianceStamped
+
 from benchmark.graph import Graph
 from sonar_auv.msg import DetectionArray, RouteMatch
 from sonar_core.messages.decode import SIDES, seconds
@@ -24,11 +26,14 @@ class Rig:
     def __init__(
         self, graph: Graph, folder: Path, core: int | None = None, **settings: dict
     ) -> None:
-        self.graph, self.answered_s, self.detections, self.states = graph, 0.0, 0, []
-        graph.node.create_subscription(DetectionArray, "geohazards/detections", self._answer, 1000)
-        graph.node.create_subscription(
-            RouteMatch, "teach_repeat/match", lambda match: self.states.append(match.state), 1000
-        )
+        self.graph, self.detections, self.states = graph, 0, []
+        self._answered_s: dict[type, float] = {}
+        for kind, topic in (
+            (DetectionArray, "geohazards/detections"),
+            (RouteMatch, "teach_repeat/match"),
+            (PoseWithCovarianceStamped, "pose"),
+        ):
+            graph.node.create_subscription(kind, topic, self._answer, 1000)
         settings["teach_repeat"] = {"route_folder": str(folder)} | settings.get("teach_repeat", {})
         cores = os.sched_getaffinity(0)
         os.sched_setaffinity(0, cores if core is None else {core})  # The children inherit it.
@@ -47,8 +52,8 @@ class Rig:
     def feed(self, messages: Iterable[tuple[float, str, bytes]], lead_s: float) -> None:
         """As fast as the nodes answer: at most `lead_s` of sonar ahead of their last frame."""
         for time_s, topic, data in messages:
-            self.answered_s = self.answered_s or time_s
-            self.graph.until(lambda time_s=time_s: time_s < self.answered_s + lead_s)
+            self._answered_s.setdefault(DetectionArray, time_s)
+            self.graph.until(lambda time_s=time_s: time_s < min(self._answered_s.values()) + lead_s)
             self._topics[topic].publish(data)
 
     def dropped(self) -> dict[str, str]:
@@ -56,8 +61,10 @@ class Rig:
         counts = ((name, *each) for name in NODES for each in self.graph.status(name).items())
         return {f"{name} {key}": count for name, key, count in counts if key.startswith("dropped ")}
 
-    def _answer(self, message: DetectionArray) -> None:
-        self.answered_s, self.detections = seconds(message.header.stamp), self.detections + 1
+    def _answer(self, message: DetectionArray | RouteMatch | PoseWithCovarianceStamped) -> None:
+        self._answered_s[type(message)] = seconds(message.header.stamp)
+        self.detections += isinstance(message, DetectionArray)
+        self.states += [message.state] if isinstance(message, RouteMatch) else []
 
 
 def encoded(readings: Iterable[Reading]) -> Iterable[tuple[float, str, bytes]]:

@@ -23,6 +23,7 @@ class Teacher:
         self.route, self.from_s = route, from_s
         self._trail: deque[Odometry] = deque(maxlen=_MAX_CRUMBS)
         self._last: Odometry | None = None
+        self._taught_s = -math.inf
 
     def add_odometry(self, odometry: Odometry) -> None:
         last = self._last
@@ -39,21 +40,21 @@ class Teacher:
             frame = replace(frame, track=Track(*(each[since] for each in track)))
         cell_m = self.route.cell_m if self.route else cell_size_m(frame)
         view = View.from_frame(frame, cell_m)
-        missed = self._take(view.track.time_s[0])
-        self._take(view.track.time_s[-1])
+        missed, self._taught_s = self._take(view.track.time_s[0]), view.track.time_s[-1]
         start = view.track.pose(0)
         is_gap = any(each.pose.distance(start) > _CRUMB_M for each in missed)
         self.route.extend([*_blanks(missed * is_gap, cell_m), view])
 
     def finish(self) -> None:
-        if self.route and len(self._trail) > _FRAME_LAG_CRUMBS:
-            self.route.extend(_blanks(self._take(math.inf), self.route.cell_m))
+        if self.route and len(missed := self._take(math.inf)) > _FRAME_LAG_CRUMBS:
+            self.route.extend(_blanks(missed, self.route.cell_m))
 
     def _take(self, until_s: float) -> list[Odometry]:
+        """Odometry may be handled before or after the frame that covers it."""
         taken = []
         while self._trail and self._trail[0].time_s < until_s:
             taken.append(self._trail.popleft())
-        return taken
+        return [each for each in taken if each.time_s > self._taught_s]
 
 
 def _blanks(trail: list[Odometry], cell_m: float) -> list[View]:

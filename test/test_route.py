@@ -4,10 +4,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
 
+from benchmark import endless
+from sonar_core.config import FrameConfig
 from sonar_core.errors import InputError
+from sonar_core.ping import Odometry
+from sonar_core.sidescan.builder import FrameBuilder
 from sonar_nav_tr import route_file
 from sonar_nav_tr.localizer import Localizer
 from sonar_nav_tr.route import Route
+from sonar_nav_tr.teacher import Teacher
 from support import FIXTURES, speckled, texture, waterfall
 
 SEABED = texture(7, (256, 96))
@@ -68,3 +73,21 @@ def test_a_route_is_never_overwritten(taught):
     with pytest.raises(InputError, match="exists"):
         Route.create(taught[0])
     assert taught[0].read_bytes() == before
+
+
+@pytest.mark.parametrize("lag", [0, 2])
+def test_the_trail_fills_only_the_gaps_however_late_odometry_is(tmp_path, lag):
+    readings = list(endless.run(0, 96))
+    frames = list(FrameBuilder(FrameConfig()).frames(readings))
+    odometry = [each for each in readings if isinstance(each, Odometry)]
+    with Route.create(tmp_path / "route") as route:
+        teacher = Teacher(route, 0)
+        for number, frame in enumerate(frames):
+            while odometry and odometry[0].x < 16 * (number + 1 - lag):
+                teacher.add_odometry(odometry.pop(0))
+            if number or lag:
+                teacher.add_frame(frame)
+        x = route.track()[0].x
+        assert (
+            len(route) == len(frames) and x[0] == 0 and 0 <= np.diff(x).min() < np.diff(x).max() < 2
+        )

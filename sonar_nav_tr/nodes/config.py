@@ -8,7 +8,9 @@ from sonar_core.settings import Settings, setting
 @dataclass(frozen=True)
 class TeachRepeatConfig(Settings):
     route: str = setting("", "A route file to load at the start.")
-    route_folder: str = setting("~/.ros/routes", "Where routes go that are taught without a name.")
+    route_folder: str = setting(
+        "~/.ros/routes", "Where unnamed routes go, and the note for a respawned node."
+    )
     route_frame: str = setting("route", "The frame that a route is in.")
     transform: str = setting(
         "route_to_odom",

@@ -14,22 +14,22 @@ _SIZE = 4096
 
 
 class Respawn:
-    """A note from another boot, or an old one, is of another dive, and is not acted on."""
+    """An old note, or one from another boot or with other settings, is of another dive."""
 
-    def __init__(self, folder: Path, node_name: str) -> None:
+    def __init__(self, folder: Path, node_name: str, settings: object) -> None:
         domain = os.environ.get("ROS_DOMAIN_ID", "0")
         self._path = folder / f".{domain}{node_name.replace('/', '.')}.json"
-        self._boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+        self._dive = Path("/proc/sys/kernel/random/boot_id").read_text() + repr(settings)
 
     def read(self) -> dict[str, Any] | None:
         try:
-            boot, written_s, snapshot = json.loads(self._path.read_bytes())
+            dive, written_s, snapshot = json.loads(self._path.read_bytes())
         except (OSError, ValueError, TypeError):
             return None
-        return snapshot if boot == self._boot and time.monotonic() - written_s < MAX_AGE_S else None
+        return snapshot if dive == self._dive and time.monotonic() - written_s < MAX_AGE_S else None
 
     def write(self, snapshot: dict[str, Any]) -> None:
-        note = json.dumps([self._boot, time.monotonic(), snapshot]).encode().ljust(_SIZE)
+        note = json.dumps([self._dive, time.monotonic(), snapshot]).encode().ljust(_SIZE)
         with reading(self._path):
             self._path.parent.mkdir(parents=True, exist_ok=True)
             self._path.touch()

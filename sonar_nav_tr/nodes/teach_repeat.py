@@ -46,7 +46,9 @@ class TeachRepeatNode(SonarNode):
         self._odometry: nav.Odometry | None = None
         self._time_s, self._heard_s, self._crs_is_given = 0.0, 0.0, False
         self._forget_stamps()
-        self._respawn = Respawn(_path(self._config.route_folder), self.get_fully_qualified_name())
+        self._respawn = Respawn(
+            _path(self._config.route_folder), self.get_fully_qualified_name(), self._config
+        )
         if not self._resume() and self._config.route:
             self._navigator.load(_path(self._config.route))
         self._goals = GoalSender(self, self._guidance.replan)
