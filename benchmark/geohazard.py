@@ -29,7 +29,9 @@ from sonar_sim.survey import Survey
 from sonar_train.config import ProxyConfig, TrainingConfig
 from sonar_train.evaluation import SEGMENTERS, score
 from sonar_train.folder import read_folder
-from sonar_train.geohazard import GeohazardTask, teach
+from sonar_train.geohazard import GeohazardTask
+from sonar_train.networks.fast_unet import Committee
+from sonar_train.proxy import probability
 from sonar_train.run import Run
 from sonar_train.samples import read_samples
 
@@ -68,7 +70,7 @@ def trained_on_rock(
 def _by_teacher(task: GeohazardTask, source: Source) -> np.ndarray:
     mask = ImageMask(source.pixels)
     for frame in source.stretches():
-        hazard = teach(task.teacher, task.channels(frame)[:1]) >= task.config.proxy_threshold
+        hazard = probability(Committee([task.teacher]), task.channels(frame)[:1]) >= 0.5
         mask.add(hazard & frame.core, frame.grid)
     return mask.image > 0
 
@@ -171,8 +173,9 @@ def run() -> Iterator[dict]:
     yield from shipped_on_real()
     yield from simulated_boulders()
     yield from overlapping_lines()
+    yield from trained_on_rock("pair", "transect")
     yield from trained_on_rock("fast", "transect")
     yield from trained_on_rock("paper", "transect")
-    yield from trained_on_rock("fast", "transect1a")
+    yield from trained_on_rock("pair", "transect1a")
     with tempfile.TemporaryDirectory() as folder:
         yield from paper_table.table(Path(folder))

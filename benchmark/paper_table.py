@@ -1,6 +1,7 @@
 """Steele's table in simulation: four channel sets, with and without weights, in five folds."""
 
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -48,7 +49,7 @@ def write_survey(
             write_png(folder / "masks" / f"{name}.png", (scene.label.T > 0).astype("u1") * 255)
 
 
-def table(folder: Path, effort: float = 0.3) -> Iterator[dict]:
+def table(folder: Path, effort: float = 0.12) -> Iterator[dict]:
     """Each fold's teacher labels for all eight of its students."""
     write_survey(folder, lines=5, tiles=40, labelled=16)
     items, frames, scores = read_folder(folder), FrameConfig(), {}
@@ -65,16 +66,12 @@ def table(folder: Path, effort: float = 0.3) -> Iterator[dict]:
         true = {name: [each for each in own if each.item.mask] for name, own in kept.items()}
         rest = {name: [each for each in own if not each.item.mask] for name, own in kept.items()}
         run = Run(folder / "teacher", TrainingConfig(2 * effort), fold)
-        proxies = tasks["none"].label(rest["none"], true["none"], run)
-        for name, weighted in ((name, weighted) for name in LAYERS for weighted in (False, True)):
-            own = [
-                a._replace(truth=b.truth, weight=(b if weighted else a).weight)
-                for a, b in zip(rest[name], proxies, strict=True)
-            ]
-            run = Run(
-                model := folder / "student.onnx", TrainingConfig(effort), (fold, name, weighted)
-            )
-            tasks[name].train_student(true[name], own, run, model)
+        opinions = tasks["none"].opinions(true["none"], rest["none"], run)
+        for name, weighted in product(LAYERS, (False, True)):
+            task = GeohazardTask(ProxyConfig("paper", name, unweighted=not weighted), items, frames)
+            model = folder / "student.onnx"
+            run = Run(model, TrainingConfig(effort), (fold, name, weighted))
+            task.train_student(true[name], rest[name], opinions, run, model)
             tested = [item for item in items if item.line in lines]
             confusion = evaluation.score(evaluation.SEGMENTERS["geohazard"](model), tested, frames)
             scores.setdefault((name, weighted), []).append(round(confusion.mean_iou, 3))

@@ -25,9 +25,10 @@ class FoldConfig(Settings):
 @dataclass(frozen=True)
 class MbCednConfig(Settings):
     width: int = setting(16, "Filters in the first layer. The paper has 64.", low=2, high=128)
+    fold: int = setting(2, "Cells a side that enter as one. The paper has 1.", low=1, high=4)
     start: str = setting(
         "shipped",
-        "First weights: shipped (at width 16), random, or a VGG16 such as timm/vgg16.tv_in1k.",
+        "First weights: shipped (width 16, fold 2), random, or a VGG16 like timm/vgg16.tv_in1k.",
     )
     side: int = setting(256, "Larger scenes are shrunk to this many cells.", low=32, high=2048)
 
@@ -35,9 +36,9 @@ class MbCednConfig(Settings):
 @dataclass(frozen=True)
 class ProxyConfig(Settings):
     student: str = setting(
-        "fast",
-        "The shipped network, from its shipped weights, or the paper's.",
-        choices=("fast", "paper"),
+        "pair",
+        "fast is the shipped network; pair adds a finer, slower one; paper is Steele's.",
+        choices=("pair", "fast", "paper"),
     )
     layers: str = setting(
         "auto",

@@ -6,12 +6,11 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from scipy.special import expit
 from torch import nn
 
 from sonar_core.config import FrameConfig
 from sonar_core.frame import Frame
-from sonar_core.inference import ModelCard, tiled
+from sonar_core.inference import ModelCard
 from sonar_core.readers import open_source
 from sonar_core.readers.source import Source
 from sonar_perception.geohazard.channels import LAYERS, network_input
@@ -20,18 +19,24 @@ from sonar_train import simulated_geohazards
 from sonar_train.config import ProxyConfig
 from sonar_train.export import export, stored_weights
 from sonar_train.folder import Item
-from sonar_train.loop import Batch, predict, segmentation_loss
-from sonar_train.networks.fast_unet import FastUNet
+from sonar_train.loop import Batch, segmentation_loss
+from sonar_train.networks.fast_unet import Committee, FastUNet, FineUNet
 from sonar_train.networks.paper_unet import PaperStudent, Teacher
+from sonar_train.proxy import calibrated_threshold, probability, proxy_labels
 from sonar_train.run import Run
-from sonar_train.samples import Crops, Sample, to_batch
+from sonar_train.samples import Crops, Sample, spliced, to_batch
 
 _TEACHER_STEPS, _TEACHER_CELLS = 600, 75_000
-_STUDENTS = {"fast": ((160, 160), 3000, 150_000, 2e-3), "paper": ((224, 448), 1500, 100_000, 1e-3)}
+_STUDENTS = {"pair": ("fast", "fine"), "fast": ("fast",), "paper": ("paper",)}
+_RECIPES = {
+    "fast": ((160, 288), 2400, 150_000, 2e-3),
+    "fine": ((128, 128), 3000, 66_000, 3e-3),
+    "paper": ((224, 448), 1500, 100_000, 1e-3),
+}
 """The largest crop, the steps, the cells in a batch, and the learning rate."""
 _STUDENT_MIRROR = 0.12
 """Where a survey's shadows all fall one way, that is worth learning."""
-_TILE = 512
+_SPLICED, _ASSISTANT_SHARE = 0.6, 0.15
 
 
 class GeohazardTask:
@@ -46,30 +51,69 @@ class GeohazardTask:
             layers = [name for name in LAYERS if all(name in each for each in firsts)]
         else:
             layers = [name for name in LAYERS if config.layers in (name, "both")]
-        seen = simulated_geohazards.CHANNELS if config.student == "fast" else ["blurred_intensity"]
+        seen = simulated_geohazards.CHANNELS if config.student != "paper" else ["blurred_intensity"]
         self._names = [*seen, *layers]
 
     def frames(self, source: Source) -> Iterator[Frame]:
-        return source.frames()
+        return source.stretches()
 
     def channels(self, frame: Frame) -> np.ndarray:
         """What the teacher sees, then what the student sees."""
         return network_input(frame, ["amplitude", *self._names])
 
     def train(self, samples: Sequence[Sample], run: Run, path: Path) -> None:
-        labelled = [each for each in samples if each.item.mask]
-        proxies = self.label([each for each in samples if not each.item.mask], labelled, run)
-        self.train_student(labelled, proxies, run, path)
+        labelled, unlabelled = (
+            [s for s in samples if bool(s.item.mask) == own] for own in (True, False)
+        )
+        opinions = self.opinions(labelled, unlabelled, run)
+        self.train_student(labelled, unlabelled, opinions, run, path)
+
+    def opinions(
+        self, labelled: list[Sample], unlabelled: list[Sample], run: Run
+    ) -> list[np.ndarray]:
+        """The probability of a hazard in each unlabelled frame.
+
+        The shipped network knows sonar, which ImageNet does not, so the fast student has a say too.
+        """
+        if not unlabelled:
+            return []
+        self.teacher = teacher = Teacher(self.config.vgg)
+        crops = [Crops(labelled, (128, 128), teacher.stride)]
+        batch = partial(self._batch, crops, _TEACHER_CELLS, np.s_[:1], 0.5)
+        run.stage("teacher", teacher, batch, segmentation_loss, _TEACHER_STEPS, 1e-3)
+        voters: list[tuple[nn.Module, slice]] = [(teacher, np.s_[:1])]
+        if self.config.student != "paper":
+            voters.append(
+                (self._fit("assistant", "fast", [labelled], _ASSISTANT_SHARE, run), np.s_[1:])
+            )
+        opinions = []
+        with run.progress("proxy labels") as show:
+            for each in unlabelled:
+                votes = [
+                    probability(Committee([network]), each.channels[used])
+                    for network, used in voters
+                ]
+                opinions.append(np.mean(votes, axis=0).astype(np.float16))
+                show(len(opinions) / len(unlabelled))
+        return opinions
 
     def train_student(
-        self, labelled: list[Sample], proxies: list[Sample], run: Run, path: Path
+        self,
+        labelled: list[Sample],
+        unlabelled: list[Sample],
+        opinions: list[np.ndarray],
+        run: Run,
+        path: Path,
     ) -> None:
-        shape, steps, cells, rate = _STUDENTS[self.config.student]
-        student = self._student()
-        sets = [Crops(each, shape, student.stride) for each in (labelled, proxies) if each]
-        sets[-1].shape = sets[0].shape
-        batch = partial(self._batch, sets, cells, np.s_[1:], _STUDENT_MIRROR)
-        run.stage("student", student, batch, segmentation_loss, steps, rate)
+        proxies = []
+        for each, opinion in zip(unlabelled, opinions, strict=True):
+            truth, confidence = proxy_labels(opinion, self.config.proxy_threshold)
+            weight = each.weight if self.config.unweighted else each.weight * confidence
+            proxies.append(each._replace(truth=truth.astype(np.float16), weight=weight))
+        kinds = _STUDENTS[self.config.student]
+        student = Committee(
+            [self._fit(f"{k} student", k, [labelled, proxies], 1, run) for k in kinds]
+        )
         cells_m = [each.resolution_m for each in labelled]
         recipe: dict[str, str | int | float] = {
             "student": self.config.student,
@@ -82,15 +126,15 @@ class GeohazardTask:
             self.name,
             self._names,
             [min(cells_m) / 1.3, max(cells_m) * 1.3],
-            0.4,
+            calibrated_threshold(student, unlabelled, opinions),
             student.stride,
             recipe,
         )
-        export(nn.Sequential(student, nn.Sigmoid()), card, path)
+        export(student, card, path)
 
-    def _student(self) -> nn.Module:
-        if self.config.student == "paper":
-            return PaperStudent(len(self._names))
+    def _network(self, kind: str) -> nn.Module:
+        if kind != "fast":
+            return (PaperStudent if kind == "paper" else FineUNet)(len(self._names))
         student, weights = FastUNet(len(self._names)), stored_weights(SHIPPED)
         stem = weights["down.0.0.0.weight"]
         added = torch.zeros(len(stem), len(self._names) - stem.shape[1], *stem.shape[2:])
@@ -103,32 +147,16 @@ class GeohazardTask:
         student.load_state_dict(weights, strict=False)
         return student
 
-    def label(self, unlabelled: list[Sample], labelled: list[Sample], run: Run) -> list[Sample]:
-        if not unlabelled:
-            return []
-        self.teacher = teacher = Teacher(self.config.vgg)
-        batch = partial(
-            self._batch,
-            [Crops(labelled, (128, 128), teacher.stride)],
-            _TEACHER_CELLS,
-            np.s_[:1],
-            0.5,
-        )
-        run.stage("teacher", teacher, batch, segmentation_loss, _TEACHER_STEPS, 1e-3)
-        proxies = []
-        with run.progress("proxy labels") as show:
-            for each in unlabelled:
-                truth, confidence = proxy_labels(
-                    teach(teacher, each.channels[:1]), self.config.proxy_threshold
-                )
-                weight = (
-                    each.weight
-                    if self.config.unweighted
-                    else each.weight * confidence.astype(np.float16)
-                )
-                proxies.append(each._replace(truth=truth.astype(np.float16), weight=weight))
-                show(len(proxies) / len(unlabelled))
-        return proxies
+    def _fit(
+        self, name: str, kind: str, samples: list[list[Sample]], share: float, run: Run
+    ) -> nn.Module:
+        shape, steps, cells, rate = _RECIPES[kind]
+        student = self._network(kind)
+        sets = [Crops(each, shape, student.stride) for each in samples if each]
+        sets[-1].shape = sets[0].shape
+        batch = partial(self._batch, sets, cells, np.s_[1:], _STUDENT_MIRROR)
+        run.stage(name, student, batch, segmentation_loss, round(share * steps), rate)
+        return student
 
     def _batch(
         self,
@@ -140,30 +168,25 @@ class GeohazardTask:
     ) -> Batch:
         """A third of the crops have true labels, however few those are."""
         crops = []
-        for index in range(max(2, round(cells / np.prod(sets[0].shape)))):
-            crop, axes = sets[-1 if index % 3 else 0].draw(rng, mirror=mirror)
-            for plane, name in zip(crop, ["amplitude", *self._names], strict=False):
-                if name == "look":
-                    plane *= np.sign(axes[1, 1])
-                elif name.endswith(("amplitude", "intensity")):
-                    plane[:] = (plane * np.exp(rng.uniform(-0.2, 0.2)) + rng.uniform(-0.3, 0.3)) * (
-                        plane != 0
-                    )
+        for _ in range(max(2, round(cells / np.prod(sets[0].shape)))):
+            crop = self._crop(sets[0 if rng.random() < 1 / 3 else -1], mirror, rng)
+            if rng.random() < _SPLICED:
+                crop = spliced(
+                    crop, self._crop(sets[int(rng.integers(len(sets)))], mirror, rng), rng
+                )
             crops.append(crop)
         inputs, truth, weight = to_batch(crops)
         return inputs[:, used], truth, weight
 
-
-def proxy_labels(probability: np.ndarray, threshold: float) -> tuple[np.ndarray, np.ndarray]:
-    """The labels, and the teacher's confidence in each."""
-    hazard = probability >= threshold
-    return hazard, np.where(hazard, probability, 1 - probability)
-
-
-def teach(teacher: nn.Module, channels: np.ndarray) -> np.ndarray:
-    """The teacher's probabilities for (1, rows, columns)."""
-
-    def run(tile: np.ndarray) -> np.ndarray:
-        return expit(predict(teacher, tile[None].astype(np.float32))[0])
-
-    return tiled(run, channels, Teacher.stride, _TILE)[0]
+    def _crop(self, crops: Crops, mirror: float, rng: np.random.Generator) -> np.ndarray:
+        crop, axes = crops.draw(rng, mirror=mirror)
+        speckle = (
+            rng.standard_normal(crops.shape, np.float32) * rng.uniform(0, 0.3) * rng.integers(2)
+        )
+        for plane, name in zip(crop, ["amplitude", *self._names], strict=False):
+            if name == "look":
+                plane *= np.sign(axes[1, 1])
+            elif name.endswith(("amplitude", "intensity")):
+                gain, offset = np.exp(rng.uniform(-0.2, 0.2)), rng.uniform(-0.3, 0.3)
+                plane[:] = (plane * gain + offset + speckle) * (plane != 0)
+        return crop

@@ -88,24 +88,28 @@ class Crops:
         self.shape = max(rows, 2 * stride), max(columns, 2 * stride)
         sizes = np.array([each.truth.size for each in samples], float)
         marked = np.sqrt([np.count_nonzero(each.truth > 0.5) for each in samples])
-        self._odds = (
-            sizes / sizes.sum(),
-            marked / marked.sum() if marked.any() else sizes / sizes.sum(),
-        )
+        self._odds = np.cumsum(sizes), np.cumsum(marked if marked.any() else sizes)
 
     def draw(
-        self, rng: np.random.Generator, turn: float = 0.1, mirror: float = 0.5
+        self,
+        rng: np.random.Generator,
+        turn: float = 0.1,
+        mirror: float = 0.5,
+        enlarge: float = 1.28,
+        stretch: float = 1.13,
     ) -> tuple[np.ndarray, np.ndarray]:
         """(channels + 2, rows, columns) with truth and weight last, and its axes, 2 x 2.
 
         `mirror` is the chance of a flip across the track, which reverses the shadows.
         """
         on_mark = rng.random() < 0.35
+        odds = self._odds[on_mark]
         _, channels, truth, weight, _ = self._samples[
-            rng.choice(len(self._samples), p=self._odds[on_mark])
+            np.searchsorted(odds, rng.random() * odds[-1], "right")
         ]
+        scale = np.exp(rng.uniform(-np.log(enlarge), 0.25)) * stretch ** rng.uniform(-1, 1, 2)
         size, room = np.array(self.shape[::-1]), np.array(truth.shape[::-1])
-        slack = np.maximum(room - size, 0) / 2 + size / 8
+        slack = np.maximum(room - size * scale, 0) / 2 + size / 12
         centre = room / 2 + rng.uniform(-slack, slack)
         if (
             on_mark
@@ -114,9 +118,7 @@ class Crops:
         ):
             centre = 2 * rng.choice(marks)[::-1] + rng.uniform(-0.4, 0.4, 2) * size
         angle = rng.uniform(-turn, turn)
-        zoom = np.exp(rng.uniform(-0.25, 0.25) + rng.uniform(-0.12, 0.12, 2)) * np.where(
-            rng.random(2) < (0.5, mirror), -1, 1
-        )
+        zoom = scale * np.where(rng.random(2) < (0.5, mirror), -1, 1)
         axes = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]) * zoom
         reach = np.abs(axes) @ size / 2 + 2
         low = np.clip(centre - reach, 0, room - 1).astype(int)
@@ -125,11 +127,20 @@ class Crops:
         ]
         warp = np.c_[axes, centre - low - axes @ size / 2]
         # The nearest cell, because interpolation would smooth the speckle that real frames have.
-        flags = cv2.WARP_INVERSE_MAP | cv2.INTER_NEAREST
+        flags = cv2.WARP_INVERSE_MAP | (
+            cv2.INTER_NEAREST if scale.min() > 0.7 else cv2.INTER_LINEAR
+        )
         planes = (each[window].astype(np.float32) for each in (*channels, truth, weight))
         return np.array(
             [cv2.warpAffine(each, warp, self.shape[::-1], flags=flags) for each in planes]
         ), axes
+
+
+def spliced(crop: np.ndarray, other: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Patches of one crop in another. With few masks, a network would learn each by its layout."""
+    knots = rng.standard_normal(np.array(crop.shape[1:]) // 64 + 1, np.float32)
+    patches = 4 * cv2.resize(knots, crop.shape[:0:-1], interpolation=cv2.INTER_CUBIC)
+    return crop + (other - crop) * (patches.clip(0, 1) * (crop[-1] > 0) * (other[-1] > 0))
 
 
 def to_batch(crops: Sequence[np.ndarray]) -> Batch:

@@ -1,4 +1,4 @@
-"""The shipped geohazard network."""
+"""The shipped geohazard network, and its slower partner."""
 
 from itertools import pairwise
 
@@ -45,3 +45,26 @@ class FastUNet(nn.Module):
         for narrow, block, skip in reversed(list(zip(self.narrow, self.up, skips, strict=False))):
             x = block(skip + functional.interpolate(narrow(x), scale_factor=2.0))
         return self.head(x)
+
+
+class FineUNet(FastUNet):
+    """It works at full resolution and sees less far, so it goes by texture more than by shape."""
+
+    def __init__(self, channels: int, widths: tuple[int, ...] = (16, 32, 48, 64)) -> None:
+        super().__init__(channels, 1, widths)
+        self.down = nn.ModuleList(
+            nn.Sequential(nn.MaxPool2d(2) if depth else nn.Identity(), conv(a, b), conv(b, b))
+            for depth, (a, b) in enumerate(pairwise((channels, *widths)))
+        )
+        self.head = nn.Sequential(nn.Conv2d(widths[0], 1, 1))
+
+
+class Committee(nn.Module):
+    """The mean probability of its members."""
+
+    def __init__(self, members: list[nn.Module]) -> None:
+        super().__init__()
+        self.members, self.stride = nn.ModuleList(members), max(each.stride for each in members)
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        return torch.stack([torch.sigmoid(each(x)) for each in self.members]).mean(0)

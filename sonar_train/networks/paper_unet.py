@@ -22,6 +22,13 @@ def _double(inputs: int, outputs: int) -> nn.Sequential:
     )
 
 
+def _head(inputs: int) -> nn.Conv2d:
+    """It starts by expecting few hazards, or a short run would end marking everything."""
+    head = nn.Conv2d(inputs, 1, 1)
+    nn.init.constant_(head.bias, -2.0)
+    return head
+
+
 class PaperStudent(nn.Module):
     """18 convolutions: 535,793 parameters with three input channels."""
 
@@ -32,7 +39,7 @@ class PaperStudent(nn.Module):
         self.down = nn.ModuleList(_double(a, b) for a, b in pairwise((channels, *widths)))
         self.grow = nn.ModuleList(nn.ConvTranspose2d(b, a, 3, 2, 1, 1) for a, b in pairwise(widths))
         self.up = nn.ModuleList(_double(2 * width, width) for width in widths[:-1])
-        self.head = nn.Conv2d(widths[0], 1, 1)
+        self.head = _head(widths[0])
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         skips: list[torch.Tensor] = []
@@ -58,7 +65,7 @@ class Teacher(nn.Module):
             conv(block[-1], width, 1) for block, width in zip(VGG16, self._WIDTHS, strict=True)
         )
         self.up = nn.ModuleList(conv(a + b, a) for a, b in pairwise(self._WIDTHS))
-        self.head = nn.Conv2d(self._WIDTHS[0], 1, 1)
+        self.head = _head(self._WIDTHS[0])
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         x, layers = x[:, :1].expand(-1, 3, -1, -1) * 1.5, iter(self.layers)
