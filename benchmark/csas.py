@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 from benchmark import alignment, real_targets, targets
@@ -27,16 +28,17 @@ def aligners(folder: Path, effort: float = 1) -> Iterator[dict]:
         "LiteFlowNet, then correlation": AlignmentConfig(str(model)),
     }
     yield from alignment.measure(
-        alignment.pairs(FIRST_SEED, 12),
+        alignment.pairs(FIRST_SEED, 24),
         {name: Aligner(each).align for name, each in configs.items()},
     )
 
 
 def run() -> Iterator[dict]:
+    cases = [targets.case(FIRST_SEED + each) for each in range(60)]
     with tempfile.TemporaryDirectory() as folder:
         yield from aligners(Path(folder))
-    cases = [targets.case(FIRST_SEED + each) for each in range(30)]
-    for row in (*targets.classical(cases), *targets.network(cases)):
-        yield {"case": "saliency", "data": "simulated", **row}
+        left_out = targets.class_left_out(cases, Path(folder))
+        for row in chain(targets.classical(cases), targets.network(cases), left_out):
+            yield {"case": "saliency", "data": "simulated", **row}
     yield from real_targets.shipped(Saliency())
     yield from real_targets.river()

@@ -2,12 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
+from benchmark.common import data
+from sonar_core.detection import Detection
 from sonar_core.frame import Frame
+from sonar_core.grid import Grid
 from sonar_perception.csas import detectors
 from sonar_perception.csas.alignment import Aligner, Alignment
 from sonar_perception.csas.config import SaliencyConfig
@@ -16,6 +20,10 @@ from sonar_perception.csas.scene import Result, Scene
 from sonar_perception.csas.targets import find_targets
 from sonar_sim import circular, circular_scenes
 from sonar_sim.patch import Label
+from sonar_train.config import MbCednConfig, TrainingConfig
+from sonar_train.run import Run
+from sonar_train.saliency import SaliencyTask
+from sonar_train.shipped_saliency import simulated_samples
 
 _BETA_SQUARED = 0.3
 _ASPECTS = 36
@@ -52,9 +60,8 @@ def fuse(saliency: Saliency, tested: Case, count: int) -> Result:
 def measures(results: list[Result], cases: list[Case]) -> dict[str, float]:
     """Means over the scenes with a target, and the share of the empty ones with an alarm."""
     rows, alarms = [], []
-    for (saliency, mask, detections), truth in zip(
-        results, (each.truth for each in cases), strict=True
-    ):
+    for (saliency, mask, detections), tested in zip(results, cases, strict=True):
+        truth = tested.truth
         if not truth.any():
             alarms.append(bool(detections))
             continue
@@ -63,7 +70,12 @@ def measures(results: list[Result], cases: list[Case]) -> dict[str, float]:
         precision = (np.cumsum(ranked) / np.arange(1, ranked.size + 1))[ranked].mean()
         f_measure = (1 + _BETA_SQUARED) * both / (_BETA_SQUARED * truth.sum() + mask.sum())
         rows.append(
-            (f_measure, _box_iou(mask, truth), precision, 1 - np.abs(saliency - truth).mean())
+            (
+                f_measure,
+                _box_iou(detections, tested),
+                precision,
+                1 - np.abs(saliency - truth).mean(),
+            )
         )
     names = ("f_measure", "box_iou", "map", "inverse_mae", "empty_alarms")
     return dict(
@@ -75,10 +87,13 @@ def measures(results: list[Result], cases: list[Case]) -> dict[str, float]:
     )
 
 
-def _box_iou(mask: np.ndarray, truth: np.ndarray) -> float:
+def _box_iou(detections: list[Detection], tested: Case) -> float:
     """Of the areas that the boxes cover, so a spare box counts against it."""
-    boxes = np.zeros((2, *mask.shape), bool)
-    found = cv2.connectedComponentsWithStats(mask.view("u1"))[2][1:, :4]
+    truth, grid = tested.truth, tested.passes[0].grid
+    boxes = np.zeros((2, *truth.shape), bool)
+    found = [
+        cv2.boundingRect(grid.to_cells(each.outline).round().astype("i4")) for each in detections
+    ]
     for drawn, own in zip(boxes, (found, [cv2.boundingRect(truth.view("u1"))]), strict=True):
         for x, y, width, height in own:
             drawn[y : y + height, x : x + width] = True
@@ -90,8 +105,9 @@ def classical(cases: list[Case]) -> Iterator[dict]:
     for name in detectors.DETECTORS:
         maps = [(detectors.detect(each.passes[0], name), each.passes[0].grid) for each in cases]
         tries = (
-            [Result(m, *find_targets(m, grid, level)) for m, grid in maps]
+            [_outlined(m, grid, level, filled) for m, grid in maps]
             for level in (0.3, 0.5, 0.8, 0.95, 0.99)
+            for filled in (False, True)
         )
         yield {
             "method": name,
@@ -102,6 +118,19 @@ def classical(cases: list[Case]) -> Iterator[dict]:
         "method": "classical, fused, 3 passes",
         **measures([fuse(fused, each, 3) for each in cases], cases),
     }
+
+
+def _outlined(saliency: np.ndarray, grid: Grid, level: float, filled: bool) -> Result:
+    """A classical detector may light only edges, so it is also tried with them filled."""
+    mask, found = find_targets(saliency, grid, level)
+    for each in found * filled:
+        mask |= (
+            cv2.fillPoly(
+                np.zeros(grid.shape, "u1"), [grid.to_cells(each.outline).round().astype("i4")], 1
+            )
+            > 0
+        )
+    return Result(saliency, mask, found)
 
 
 def network(cases: list[Case], model: str = "") -> Iterator[dict]:
@@ -123,4 +152,25 @@ def network(cases: list[Case], model: str = "") -> Iterator[dict]:
         yield {
             "method": f"MB-CEDN, {name}",
             **measures([fuse(saliency, each, count) for each in tested], tested),
+        }
+
+
+def class_left_out(
+    cases: list[Case], folder: Path, scenes: int = 600, effort: float = 0.15
+) -> Iterator[dict]:
+    """Two short runs from nothing, one of which never sees an aircraft, tested on the aircraft."""
+    task = SaliencyTask(MbCednConfig(start="random"))
+    aircraft = [each for each in cases if (each.label == Label.AIRCRAFT).any()]
+    every = list(simulated_samples(task, data("scenes").parent, range(scenes)))
+    for left_out in ("", Label.AIRCRAFT.name):
+        samples = [each for each in every if each.item.line != left_out]
+        task.train(
+            samples, Run(model := folder / "short.onnx", TrainingConfig(effort), left_out), model
+        )
+        saliency = Saliency(SaliencyConfig(model=str(model)))
+        figures = measures([fuse(saliency, each, 3) for each in aircraft], aircraft)
+        yield {
+            "method": f"a short run, {'without' if left_out else 'with'} aircraft",
+            "scenes": len(aircraft),
+            **figures,
         }

@@ -28,12 +28,18 @@ def load(
 
 
 def under(
-    backgrounds: Sequence[np.ndarray], things: np.ndarray, rng: np.random.Generator
+    backgrounds: Sequence[np.ndarray],
+    things: np.ndarray,
+    rng: np.random.Generator,
+    shrink: float = 3,
 ) -> np.ndarray:
-    """Amplitude for a square scene, given the mask of what lies on it."""
+    """Amplitude for a square scene, given the mask of what lies on it.
+
+    Up to `shrink` pixels of the background make one of its cells.
+    """
     side = len(things)
     image = backgrounds[int(rng.integers(len(backgrounds)))]
-    rows, columns = (min(round(side * log_uniform(rng, 0.8, 3)), each) for each in image.shape)
+    rows, columns = (min(round(side * log_uniform(rng, 0.8, shrink)), each) for each in image.shape)
     top, left = rng.integers(np.subtract(image.shape, (rows - 1, columns - 1)))
     crop = resize(image[top : top + rows, left : left + columns], (side, side))
     crop = crop / np.median(crop)

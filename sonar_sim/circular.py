@@ -1,6 +1,7 @@
 """Circular-SAS sub-apertures, rendered by geometry."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 import cv2
@@ -8,9 +9,8 @@ import numpy as np
 
 from sonar_core.filters import blur
 from sonar_core.grid import Grid
-from sonar_core.pose import Pose
 from sonar_sim.acoustics import gather, insonify, speckle
-from sonar_sim.patch import Label
+from sonar_sim.patch import Label, Patch
 from sonar_sim.seabed import Seabed
 
 
@@ -29,20 +29,16 @@ class Circle(NamedTuple):
 
 def truth(seabed: Seabed, grid: Grid) -> tuple[np.ndarray, np.ndarray]:
     """Labels and bathymetry on a pass's grid."""
-    rows, columns = np.indices(grid.shape)
-    x, y = np.moveaxis(grid.to_world(np.dstack([columns, rows])), -1, 0)
-    patch = seabed.sample(x, y, grid.resolution_m)
-    return patch.label, patch.height_m
+    world, (height_m, _, label) = _world(seabed, grid)
+    return grid.sample(label, world, nearest=True), grid.sample(height_m, world)
 
 
 def subapertures(seabed: Seabed, circle: Circle) -> Iterator[np.ndarray]:
     """(rows, columns) float32 amplitude for each aspect, 0 outside its beam."""
     grid, rng = circle.grid, np.random.default_rng([seabed.config.seed, circle.seed, 1])
-    cell_m, side = grid.resolution_m, int(np.hypot(*grid.shape)) + 2
-    centre = Pose(*grid.corners().mean(axis=0))
-    world = Grid.centred(centre, cell_m, (side, side))
-    height_m, strength_db, label = seabed.patch(world)
-    height_m -= np.median(height_m)  # The beamformer focuses on the mean seabed.
+    world, (height_m, strength_db, label) = _world(seabed, grid)
+    centre, cell_m, side = world.centre, grid.resolution_m, world.shape[0]
+    height_m = height_m - np.median(height_m)  # The beamformer focuses on the mean seabed.
     layers = np.dstack([height_m, strength_db, *_edges(height_m, label, cell_m)])
 
     offsets_m = ((np.arange(side) - (side - 1) / 2) * cell_m).astype(np.float32)
@@ -62,6 +58,14 @@ def subapertures(seabed: Seabed, circle: Circle) -> Iterator[np.ndarray]:
         power = (blur(power, 0.5, 1.1) + 0.03) * beam * (beam > 0.05)
         grain = 1 + (speckle(rng, grid.shape, 1, (0.3, 0.3)) - 1) / np.float32(circle.looks**0.5)
         yield np.sqrt(grid.sample(power, view) * grain)
+
+
+@lru_cache(1)
+def _world(seabed: Seabed, grid: Grid) -> tuple[Grid, Patch]:
+    """North up, and wide enough to hold the pass at any heading."""
+    side = grid.shape[0] + 2 * int((np.hypot(*grid.shape) - grid.shape[0]) / 2 + 2)
+    world = Grid.centred(grid.centre._replace(yaw=0), grid.resolution_m, (side, side))
+    return world, seabed.patch(world)
 
 
 def _edges(height_m: np.ndarray, label: np.ndarray, cell_m: float) -> list[np.ndarray]:

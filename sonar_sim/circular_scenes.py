@@ -1,5 +1,7 @@
 """Labelled circular-SAS scenes: a target, or none, on difficult seabed."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from sonar_core.aspect import colour_by_aspect
@@ -22,11 +24,16 @@ def random_circles(
     cell_m = width_m / side
     x, y = rng.uniform(-1, 1, 2) * min(0.25 * width_m, max(width_m - 1.3 * target.length_m, 0) / 2)
     config = scene_seabed(rng, seed, width_m)
+    config = replace(  # Rock and stones of the target's own size are what fools a detector.
+        config,
+        rock=max(config.rock, rng.uniform(0.1, 0.35) * (rng.random() < 0.65)),
+        boulders_ha=min(1e4 / width_m**2 * log_uniform(rng, 8, 30), 20_000),
+    )
     seabed = Seabed(config, [] if empty else [target._replace(x=x, y=y)])
     circles = []
     for number in range(count):
         centre = Pose(*rng.normal(0, (0.08 * width_m, 0.08 * width_m, 0.06))) if number else Pose()
-        share = rng.uniform(0.25, 0.8) if rng.random() < 0.4 else 1.0
+        share = log_uniform(rng, 0.15, 0.8) if rng.random() < 0.6 else 1.0
         aspect_deg = (rng.uniform(0, 360) + np.arange(round(share * aspects)) * 360 / aspects) % 360
         radius_m = max(rng.uniform(18, 35), width_m)
         grid = Grid.centred(centre, cell_m, (side, side))

@@ -28,7 +28,7 @@ from sonar_train.weak_labels import Opinions, fuse
 
 _ROUNDS = (0.25, 0.75)
 """Shares of the steps. Between rounds, the branch's own output replaces the least reliable map."""
-_STEPS, _CROP, _BATCH = 3000, (144, 144), 7
+_STEPS, _CROP, _BATCH = 4000, (192, 192), 8
 _INPUTS = len(CHANNELS)
 
 
@@ -65,6 +65,7 @@ class SaliencyTask:
                 round(share * _STEPS),
                 rate,
             )
+            del crops  # They are as large as the samples.
             for sample, each in (
                 zip(samples, opinions, strict=True) if number < len(_ROUNDS) else ()
             ):
@@ -80,16 +81,16 @@ class SaliencyTask:
         )
 
     def _network(self) -> MbCedn:
-        network = MbCedn(_INPUTS, self.config.width)
+        network = MbCedn(_INPUTS, self.config.width, self.config.fold)
         if self.config.start == "shipped":
             try:
                 network.load_state_dict(stored_weights(SHIPPED), strict=False)
             except RuntimeError:
                 raise InputError(
-                    "the shipped weights have width 16: give --start random, or a VGG16"
+                    "the shipped weights have width 16 and fold 2: give --start random, or a VGG16"
                 ) from None
         elif self.config.start != "random":
-            network.encoder.start_from(self.config.start)
+            network.encoder.start_from(self.config.start, self.config.fold)
         return network
 
 
@@ -100,13 +101,7 @@ def _with_weak_labels(sample: Sample, planes: np.ndarray) -> Sample:
 
 
 def _own_opinion(network: MbCedn, sample: Sample) -> np.ndarray:
-    """At half size, which is as fine as the superpixels."""
-    channels = np.array(
-        [
-            resize(each.astype(np.float32), (len(each) // 2 + 1, each.shape[1] // 2 + 1))
-            for each in sample.channels[:_INPUTS]
-        ]
-    )
+    channels = sample.channels[:_INPUTS].astype(np.float32)
     outputs = tiled(lambda tile: predict(network, tile[None])[0], channels, network.stride, 512)
     return expit(outputs[OUTPUTS.index("unsupervised")])
 
@@ -115,10 +110,14 @@ def _batch(crops: Crops, rng: np.random.Generator) -> Batch:
     """The last crop is the first again with other speckle and haze: a second pass to merge."""
     drawn = []
     for _ in range(_BATCH - 1):
-        crop, axes = crops.draw(rng, turn=np.pi if rng.random() < 0.5 else 0.05)
+        crop, axes = crops.draw(
+            rng, np.pi if rng.random() < 0.5 else 0.05, enlarge=1.8, stretch=1.25
+        )
+        if rng.random() < 0.5 and len(crop[0]) == crop.shape[2]:
+            crop, axes = crop.transpose(0, 2, 1), axes[:, ::-1]
         # Hue is a bearing, with north up the rows, so it turns with the picture.
         turn = np.linalg.inv(axes * [[1, -1], [-1, 1]]) * np.sqrt(abs(np.linalg.det(axes)))
-        crop[1:3] = np.einsum("ij,jrc->irc", turn, crop[1:3]) * (rng.random() > 0.12)
+        crop[1:3] = np.einsum("ij,jrc->irc", turn, crop[1:3]) * (rng.random() > 0.08)
         drawn.append(crop)
     stacked = np.array([*drawn, drawn[0]])
     for index, crop in enumerate(stacked):
@@ -136,6 +135,9 @@ def _degrade(crop: np.ndarray, rng: np.random.Generator, haze: float) -> None:
         sigma = rng.uniform(1, 3)
         for plane in crop[:3]:
             plane += cloud * (blur(plane, sigma) * rng.uniform(0.4, 1) - plane)
+    if rng.random() < 0.4 and seen.mean() > 0.3:  # As the crop would look if it were the picture.
+        low, middle, high = np.percentile(crop[0][seen][::11], [16, 50, 84])
+        crop[0] = np.clip((crop[0] - middle) * 0.7 / max(high - low, 0.2), -3.5, 3.5)
     noise = rng.standard_normal(shape, np.float32) * rng.uniform(0, 0.35) * (rng.random() < 0.4)
     crop[0] = (crop[0] + noise) * np.exp(rng.uniform(-0.25, 0.2)) + rng.uniform(-0.15, 0.15)
     crop[:3] *= seen
@@ -158,9 +160,20 @@ def _loss(
     ) / len(truth)
     return (
         each
+        + 0.03 * _worst_cells(saliency, truth, weight)
         + 0.5 * segmentation_loss(saliency, truth, weight)
         + 0.3 * segmentation_loss(supervised, truth, weight)
         + 0.2 * segmentation_loss(merged, truth, weight)
         + 0.2 * segmentation_loss(both, truth[:1], weight[:1])
         + 0.3 * functional.binary_cross_entropy_with_logits(unsupervised, weak, confidence)
     )
+
+
+def _worst_cells(logits: torch.Tensor, truth: torch.Tensor, weight: torch.Tensor) -> torch.Tensor:
+    """A scene raises an alarm, or misses its target, by its highest cells alone."""
+    logits, truth, weight = (functional.avg_pool2d(each, 4) for each in (logits, truth, weight))
+    clear = (functional.max_pool2d(truth, 5, 1, 2) == 0) & (weight > 0)
+    false, found = (
+        logits.masked_fill(~where, -30).amax((1, 2, 3)) for where in (clear, truth * weight > 0.5)
+    )
+    return (functional.softplus(false) + functional.softplus(-found) * (found > -30)).mean()

@@ -43,7 +43,7 @@ def main(data: Path, model: Path, scenes: int, steps: int) -> None:
         "steps": steps,
         "batch": BATCH,
     }
-    card = ModelCard("geohazard", CHANNELS, [0.02, 0.4], 0.5, network.stride, recipe, 0.6)
+    card = ModelCard("geohazard", CHANNELS, [0.02, 0.4], 0.5, network.stride, recipe, 0.8)
     export(torch.nn.Sequential(network, torch.nn.Sigmoid()), card, model)
     checkpoint.unlink(missing_ok=True)
 

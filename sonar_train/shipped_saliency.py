@@ -17,42 +17,54 @@ from sonar_train.saliency import SaliencyTask
 from sonar_train.samples import Sample
 
 _WHOLE_IMAGES = [
-    (name, np.s_[:, :], False) for name in ("scenes/sassed_13.png", "scenes/aircraft_channel0.jpg")
+    ("scenes/sassed_13.png", np.s_[:, :], False),
+    ("scenes/aircraft_channel0.jpg", np.s_[:1150, :], True),
+    ("scenes/aircraft_channel0.jpg", np.s_[1420:, :], True),
 ]
+"""With the water column, but without the one object in them."""
 _ITEM = Item(Path("simulated"), Path("simulated"), "simulated")
 
 
-def simulated_samples(
-    task: SaliencyTask, data: Path, seeds: range, left_out: Label | None = None
-) -> Iterator[Sample]:
-    """Of every 20: 8 circular passes, 11 single looks, and real seabed with no target."""
+def simulated_samples(task: SaliencyTask, data: Path, seeds: range) -> Iterator[Sample]:
+    """Of every 20: 9 circular passes, 10 single looks, and real seabed with no target.
+
+    The line of each is the name of its class.
+    """
     real, whole = backgrounds.load(data), backgrounds.load(data, _WHOLE_IMAGES)
     for seed in seeds:
-        if seed % 20 < 8:
+        if seed % 20 < 9:
             frame, label = simulated_targets.circular_pass(seed)
         elif seed % 20 < 19:
             frame, label = simulated_targets.single_look(seed, real)
         else:
             frame, label = simulated_targets.real_seabed(seed, whole)
-        if left_out is None or not (label == left_out).any():
-            channels, truth, valid = (
-                each.astype(np.float16)
-                for each in (task.channels(frame), label >= Label.VESSEL, frame.valid)
-            )
-            yield Sample(_ITEM, channels, truth, valid, frame.grid.resolution_m)
+        channels, truth, valid = (
+            each.astype(np.float16)
+            for each in (task.channels(frame), label >= Label.VESSEL, frame.valid)
+        )
+        yield Sample(
+            _ITEM._replace(line=Label(label.max()).name),
+            channels,
+            truth,
+            valid,
+            frame.grid.resolution_m,
+        )
 
 
 @click.command()
 @click.argument("data", type=click.Path(exists=True, path_type=Path))
 @click.argument("model", type=click.Path(path_type=Path))
-@click.option("--scenes", default=4500, show_default=True)
-@click.option("--effort", default=2.5, show_default=True)
-def main(data: Path, model: Path, scenes: int, effort: float) -> None:
-    task = SaliencyTask(MbCednConfig(start="random"))
+@click.option("--scenes", default=10_000, show_default=True)
+@click.option("--effort", default=6.0, show_default=True)
+@click.option("--go-on", is_flag=True, help="From the shipped weights, on new scenes.")
+def main(data: Path, model: Path, scenes: int, effort: float, go_on: bool) -> None:
+    task = SaliencyTask(MbCednConfig(start="shipped" if go_on else "random"))
     task.recipe["data"] = "simulated; real backgrounds from SASSED 13 and CIDCO aircraft channel 0"
-    task.recipe["broad_side"] = 88
-    samples = list(track(simulated_samples(task, data, range(scenes)), "Simulating", scenes))
+    first = 100_000 * go_on
     run = Run(model, TrainingConfig(effort), scenes)
+    samples = list(
+        track(simulated_samples(task, data, range(first, first + scenes)), "Simulating", scenes)
+    )
     task.train(samples, run, model)
     run.finish()
 

@@ -20,12 +20,12 @@ from sonar_train import evaluation, matcher
 from sonar_train.config import TrainingConfig
 from sonar_train.export import stored_weights
 from sonar_train.folder import read_folder, read_mask
-from sonar_train.geohazard import proxy_labels
 from sonar_train.glad import glad
 from sonar_train.loop import fit
 from sonar_train.networks.fast_unet import FastUNet
 from sonar_train.networks.mbcedn import MbCedn
 from sonar_train.networks.paper_unet import PaperStudent, Teacher
+from sonar_train.proxy import proxy_labels
 from sonar_train.run import Run
 from support import FIXTURES, run, speckled, texture, waterfall
 
@@ -51,7 +51,7 @@ def test_proxy_labels_and_their_weights():
 
 @pytest.mark.parametrize(
     ("path", "network"),
-    [(segmenter.SHIPPED, FastUNet(4, 2)), (saliency.SHIPPED, MbCedn(4, 16))],
+    [(segmenter.SHIPPED, FastUNet(4, 2)), (saliency.SHIPPED, MbCedn(4, 16, 2))],
     ids=["geohazard", "saliency"],
 )
 def test_a_shipped_model_s_weights_load_back_for_fine_tuning(path, network):

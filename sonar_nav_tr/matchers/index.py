@@ -18,13 +18,13 @@ from sonar_nav_tr.view import View
 
 _PIECE_CELLS = 250
 _PIECE_TURN = math.radians(25)
-_BUDGET_CELLS = 0.9e8
+_BUDGET_CELLS = 0.7e8
 """Shifts tried in one search: about a second's work."""
 _KEPT_SPECTRA_CELLS = 4e6
 _LIKELY_TRIALS = 6
 _RIVAL = 0.6
 """A peak under this share of a clear best one is not worth confirming."""
-_CANDIDATES, _MAX_CANDIDATES = 4, 32
+_CANDIDATES, _MAX_CANDIDATES = 4, 16
 
 
 class Candidate(NamedTuple):

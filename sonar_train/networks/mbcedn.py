@@ -56,13 +56,14 @@ class Encoder(nn.Module):
                 )
         return torch.cat([x, *guesses], 1), skips
 
-    def start_from(self, vgg: str) -> None:
+    def start_from(self, vgg: str, fold: int) -> None:
         """VGG13's layers are VGG16's without three. A slim encoder takes the strongest filters."""
         source, kept = imagenet_convolutions(vgg), None
         for layer, index in zip(chain(*self.blocks), _VGG13_IN_VGG16, strict=True):
             weight, own = source[index].weight.data, layer[0].weight.data
             # The first layer's colour filters become one grey filter, for the intensity channel.
-            weight = weight.sum(1, keepdim=True) if kept is None else weight[:, kept]
+            grey = weight.sum(1, keepdim=True).expand(-1, fold**2, -1, -1)
+            weight = grey if kept is None else weight[:, kept]
             kept = weight.flatten(1).norm(dim=1).argsort(descending=True)[: len(own)].sort().values
             own[:, : weight.shape[1]] = weight[kept] * own.std() / weight[kept].std()
 
@@ -117,25 +118,32 @@ class Parser(nn.Module):
 
 
 class MbCedn(nn.Module):
-    """Width 64 is the paper's."""
+    """Width 64 and fold 1 are the paper's.
 
-    stride = 8
+    Each `fold` x `fold` cells enter as the channels of one. That loses no pixel, and at 2 it
+    takes a quarter of the work and sees twice as far.
+    """
 
-    def __init__(self, channels: int, width: int) -> None:
+    def __init__(self, channels: int, width: int, fold: int = 1) -> None:
         super().__init__()
-        self.encoder = Encoder(channels, width)
+        self.stride, self._fold = 8 * fold, fold
+        self.encoder = Encoder(channels * fold**2, width)
         self.supervised = Decoder(self.encoder.widths, skips=False)
         self.unsupervised = Decoder(self.encoder.widths, skips=True)
         self.merge = nn.Sequential(_layer(2 * width, width), nn.Conv2d(width, 3, 1))
         self.parser = Parser(width)
+        nn.init.constant_(self.supervised.head.bias, -3.0)
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         """(batch, OUTPUTS, rows, columns). Trust is the weight that this pass has among several."""
-        bottleneck, skips = self.encoder(x)
+        bottleneck, skips = self.encoder(functional.pixel_unshuffle(x, self._fold))
         top_down, supervised = self.supervised(bottleneck, skips)
         bottom_up, unsupervised = self.unsupervised(bottleneck, skips)
         gate, detail, trust = self.merge(torch.cat([top_down, bottom_up], 1)).split(1, 1)
         merged = supervised + torch.sigmoid(gate - 2) * (unsupervised - supervised) + detail
-        return torch.cat(
+        logits = torch.cat(
             [self.parser(merged, bottom_up), trust, supervised, unsupervised, merged], 1
+        )
+        return functional.interpolate(
+            logits.float().contiguous(), scale_factor=float(self._fold), mode="bilinear"
         )
