@@ -52,8 +52,8 @@ def read_samples(
                 if not frame.valid.any() or (mask is None and (seen - 1) % stride):
                     continue
                 truth = np.zeros(frame.grid.shape)
-                if mask is not None and source.pixels:
-                    warp = np.linalg.solve(source.pixels.matrix, frame.grid.matrix())[:2]
+                if mask is not None and (pixels := source.pixels_under(frame)):
+                    warp = np.linalg.solve(pixels.matrix, frame.grid.matrix())[:2]
                     truth = cv2.warpAffine(
                         mask,
                         warp,

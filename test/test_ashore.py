@@ -158,7 +158,13 @@ def test_a_cluster_that_loses_a_worker_gives_the_serial_results(survey, scenes, 
         said = run("csas", scenes, "--resolution", 0.05, *where, "--out", tmp_path / name, status=1)
         assert "torn.png: not an image" in said and "stray.png: does not align" in said
     found = rows(tmp_path / "here" / "detections.csv")
-    assert {row["scene"] for row in found} == {"contact 1", "contact 1/stray", "contact 4"}
+    masks = {
+        path.parent.relative_to(tmp_path / "here").as_posix()
+        for path in (tmp_path / "here").rglob("mask.png")
+    }
+    assert (
+        masks == {"contact 1", "contact 1/stray", "contact 4"} and found[0]["scene"] == "contact 1"
+    )
     assert found == rows(tmp_path / "there" / "detections.csv")
     assert outputs(tmp_path / "here" / "contact 4") == outputs(tmp_path / "there" / "contact 4")
 

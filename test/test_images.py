@@ -50,7 +50,7 @@ def test_each_kind_gives_the_grey_picture(tmp_path, name, image):
 
 def test_colour_by_aspect_is_not_taken_for_a_palette(tmp_path):
     seabed, (circle,) = circular_scenes.random_circles(5, 1, False, 96, 24)
-    for aspect_deg in (circle.aspect_deg, np.arange(0, 60.0, 10)):
+    for aspect_deg in (np.arange(0, 360.0, 15), np.arange(90, 150.0, 10)):
         colour = circular_scenes.image(seabed, circle._replace(aspect_deg=aspect_deg)).layers[
             "colour"
         ]

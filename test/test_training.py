@@ -17,9 +17,10 @@ from sonar_perception.geohazard import segmenter
 from sonar_perception.geohazard.config import GeohazardConfig
 from sonar_perception.geohazard.detector import Detector
 from sonar_train import evaluation, matcher
-from sonar_train.config import TrainingConfig
+from sonar_train.config import MbCednConfig, ProxyConfig, TrainingConfig
 from sonar_train.export import stored_weights
 from sonar_train.folder import read_folder, read_mask
+from sonar_train.geohazard import GeohazardTask
 from sonar_train.glad import glad
 from sonar_train.loop import fit
 from sonar_train.networks.fast_unet import FastUNet
@@ -27,6 +28,8 @@ from sonar_train.networks.mbcedn import MbCedn
 from sonar_train.networks.paper_unet import PaperStudent, Teacher
 from sonar_train.proxy import proxy_labels
 from sonar_train.run import Run
+from sonar_train.saliency import SaliencyTask
+from sonar_train.samples import read_samples
 from support import FIXTURES, run, speckled, texture, waterfall
 
 MASK = np.pad(np.ones((6, 9), bool), 8)
@@ -156,7 +159,7 @@ def test_train_geohazard_with_a_teacher_bathymetry_and_folds(survey, tmp_path):
         "--vgg",
         "random",
         "--effort",
-        0.006,
+        0.02,
         "--folds",
         2,
     )
@@ -223,3 +226,25 @@ def test_the_paper_s_matcher_belongs_to_its_route(tmp_path):
     ):
         Localizer(other, LocalizerConfig(matcher=str(model)))
     assert len(matcher.AUGMENTATIONS) == 10
+
+
+@pytest.mark.parametrize("kind", ["geohazard", "saliency"])
+def test_a_mask_lies_on_what_it_marks(tmp_path, kind):
+    mask = np.zeros((300, 200), "u1")
+    mask[30:60, 140:180] = 1
+    for name, image in (
+        ("images", 30 * texture(0, mask.shape).clip(0.5, 2) + 180 * mask),
+        ("masks", mask),
+    ):
+        (tmp_path / name).mkdir()
+        Image.fromarray(image.astype("u1")).save(tmp_path / name / "a.png")
+    items, config = read_folder(tmp_path), FrameConfig(resolution=0.1)
+    task = (
+        SaliencyTask(MbCednConfig())
+        if kind == "saliency"
+        else GeohazardTask(ProxyConfig(), items, config)
+    )
+    (sample,) = read_samples(
+        items, config, task.frames, lambda f: f.amplitude[None], lambda _: None
+    )
+    assert ((sample.channels[0] > 3) != (sample.truth > 0.5)).mean() < 0.003

@@ -30,6 +30,10 @@ class Source(ABC):
     def frames(self) -> Iterator[Frame]:
         """Streams the frames, holding few at a time."""
 
+    def pixels_under(self, frame: Frame) -> Pixels | None:
+        """Its own pixels, in the coordinates of one of its frames."""
+        return self.pixels
+
     def stretches(self) -> Iterator[Frame]:
         """The frames, or longer ones where nothing waits for them: a segmenter needs context."""
         return self.frames()

@@ -166,8 +166,15 @@ class Waterfall(Source):
         if image.ndim == 3 and not is_false_colour(image):
             layers["colour"] = np.ascontiguousarray(image[..., :3])
             amplitude = amplitude_from_colour(layers["colour"])
-        grid = Grid.centred(Pose(), sidecar.across_m, (image.shape[0], image.shape[1]))
-        return Frame(grid, level(amplitude, valid), valid, valid, layers=layers)
+        return Frame(self._from_above(), level(amplitude, valid), valid, valid, layers=layers)
+
+    def pixels_under(self, frame: Frame) -> Pixels:
+        return (
+            self.pixels if frame.track else Pixels(self._from_above().matrix(), self.pixels.shape)
+        )
+
+    def _from_above(self) -> Grid:
+        return Grid.centred(Pose(), self._sidecar.across_m, self.pixels.shape)
 
     def describe(self) -> dict[str, str]:
         pings, columns = self._image.shape[:2]
