@@ -133,7 +133,7 @@ def crops(frames: dict[str, Frame], saliency: Saliency) -> Iterator[dict]:
         }
 
 
-def river(effort: float = 0.5) -> Iterator[dict]:
+def river(effort: float = 1) -> Iterator[dict]:
     """Every fourth pass is held out, and the tiles of one target-free site."""
     items, config = read_folder(data("river_target")), FrameConfig(resolution=0.03)
     seconds = {each: _second(each.path.stem) for each in items}

@@ -157,7 +157,7 @@ def vehicle(length_m: float = 200) -> dict:
             Rig(graph, Path(folder), max(os.sched_getaffinity(0)), **settings),
             time.monotonic(),
         )
-        rig.feed(messages, 30)
+        rig.feed(messages, 28)
         graph.until(lambda: min(rig.detections, len(rig.states)) >= len(frames))
         ours_s, dropped = time.monotonic() - start, rig.dropped()
     sonar_s, tracking = (
@@ -172,7 +172,8 @@ def vehicle(length_m: float = 200) -> dict:
 def shares_of_the_limit() -> Iterator[dict]:
     """The peer is the time that the network's arithmetic would take as one matrix product."""
     matrix, inputs = np.ones((2048, 2048), np.float32), np.ones((4, 512, 512), np.float32)
-    rate = 2 * 2048**3 / seconds(lambda: matrix @ matrix)
+    tensor = torch.from_numpy(matrix)
+    rate = 2 * 2048**3 / min(seconds(lambda: matrix @ matrix), seconds(lambda: tensor @ tensor))
     for name, path, network in (
         ("geohazard", segmenter.SHIPPED, FastUNet(4, 2)),
         ("saliency", saliency.SHIPPED, MbCedn(4, 16, 2)),

@@ -12,7 +12,9 @@ from sonar_core.pose import wrap
 from sonar_core.sidescan.streams import stream_of
 
 WAIT_S = 5.0
-"""How far one stream may lag behind the others before it counts as silent."""
+"""How far altitude may lag behind the pings before it counts as silent."""
+SIDE_WAIT_S = 30.0
+"""The same for a side. It is waited out once, and covers a burst that DDS has to send again."""
 ODOMETRY_WAIT_S = 60.0
 """A ping is no use without odometry, so that may lag further."""
 MAX_GAP_S = 2.5
@@ -53,7 +55,7 @@ class Synchronizer:
         self._latest[stream] = reading.time_s
         self._first_s = min(self._first_s, reading.time_s)
         if isinstance(reading, Ping) and reading.time_s < self._released_s:
-            self._dropped[f"{stream}: over {WAIT_S:g} s behind the other side"] += 1
+            self._dropped[f"{stream}: over {SIDE_WAIT_S:g} s behind the other side"] += 1
         elif isinstance(reading, Ping):
             if len(self._pings[reading.side]) == MAX_QUEUED:
                 self._dropped[_UNPLACED] += 1
@@ -80,9 +82,10 @@ class Synchronizer:
         if self._latest.get("odometry", -math.inf) < time_s:
             return time_s > newest_s - ODOMETRY_WAIT_S
         # Odometry alone running ahead, as it does in a burst, does not make the others silent.
-        silent_before = max(s for name, s in self._latest.items() if name in _SIDES) - WAIT_S
+        pinged_s = max(s for name, s in self._latest.items() if name in _SIDES)
         for stream in (*_SIDES, "altitude"):
             latest = self._latest.get(stream)
+            silent_before = pinged_s - (SIDE_WAIT_S if stream in _SIDES else WAIT_S)
             if latest is None and self._first_s > silent_before:
                 return True
             if latest is not None and silent_before < latest < time_s:
