@@ -9,6 +9,9 @@ from sonar_core.filters import masked_resize, resize
 from sonar_core.grid import Grid
 from sonar_core.pose import Pose
 
+LAYERS = ("bathymetry", "vertical_uncertainty")
+"""The layers that are heights in metres."""
+
 
 class Track(NamedTuple):
     """Where a frame's core was seen from: (pings,) arrays, as in msg/Track.msg."""

@@ -9,11 +9,11 @@ import torch
 from torch import nn
 
 from sonar_core.config import FrameConfig
-from sonar_core.frame import Frame
+from sonar_core.frame import LAYERS, Frame
 from sonar_core.inference import ModelCard
 from sonar_core.readers import open_source
 from sonar_core.readers.source import Source
-from sonar_perception.geohazard.channels import LAYERS, network_input
+from sonar_perception.geohazard.channels import network_input
 from sonar_perception.geohazard.segmenter import SHIPPED
 from sonar_train import simulated_geohazards
 from sonar_train.config import ProxyConfig

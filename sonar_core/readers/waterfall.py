@@ -12,7 +12,7 @@ from sonar_core.aspect import amplitude_from_colour
 from sonar_core.config import FrameConfig
 from sonar_core.errors import InputError
 from sonar_core.filters import masked_resize
-from sonar_core.frame import Frame, Track
+from sonar_core.frame import LAYERS, Frame, Track
 from sonar_core.grid import Grid
 from sonar_core.pose import Pose
 from sonar_core.readers.folder import SIDECAR_SUFFIXES
@@ -21,7 +21,6 @@ from sonar_core.readers.sidecar import Sidecar, read_sidecar
 from sonar_core.readers.source import Pixels, Source
 from sonar_core.sidescan.gain import MEMORY_M, ColumnGain
 
-LAYERS = ("bathymetry", "vertical_uncertainty")
 _Gain = Callable[[np.ndarray, range], tuple[np.ndarray, float | None]]
 """Levels some pings, and may give the power that restores an 8-bit picture's contrast."""
 _STRETCH_CELLS, _STEADY_PINGS = 384, 6000

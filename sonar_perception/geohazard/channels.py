@@ -9,8 +9,6 @@ from sonar_core.errors import InputError
 from sonar_core.filters import blur, masked_blur, resize
 from sonar_core.frame import Frame
 
-LAYERS = ("bathymetry", "vertical_uncertainty")
-
 
 def network_input(frame: Frame, channels: Sequence[str]) -> np.ndarray:
     """(channels, rows, columns) float32, all 0 where there is no data."""
