@@ -11,6 +11,7 @@ from torch import nn
 from torch.nn import functional
 
 from sonar_core.writers.files import atomic
+from sonar_train.optimiser import optimisers
 
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 Batch = tuple[np.ndarray, ...]
@@ -48,6 +49,7 @@ def fit(
     learning_rate: float = 4e-3,
     checkpoint: Path | None = None,
     seed: int = 0,
+    muon: bool = False,
 ) -> Iterator[tuple[int, float]]:
     """Yields each step and its loss. A batch is the input, then the loss's further arguments.
 
@@ -56,28 +58,31 @@ def fit(
     """
     network.to(DEVICE, memory_format=torch.channels_last)
     learning = [each for each in network.parameters() if each.requires_grad]
-    optimiser = torch.optim.AdamW(learning, learning_rate, weight_decay=0.02, fused=True)
+    rules = optimisers(learning, muon)
     done, saved_s = 0, time.monotonic()
     if checkpoint and checkpoint.exists():
-        weights, state, done = torch.load(checkpoint, DEVICE, weights_only=True)
+        weights, states, done = torch.load(checkpoint, DEVICE, weights_only=True)
         network.load_state_dict(weights)
-        optimiser.load_state_dict(state)
+        for rule, state in zip(rules, states, strict=True):
+            rule.load_state_dict(state)
     for step in range(done, steps):
         network.train()
         torch.manual_seed(step)
         warm_up = min(1, (step + 1) / (0.03 * steps))
         rate = learning_rate * warm_up * (1 + math.cos(math.pi * step / steps)) / 2
-        optimiser.param_groups[0]["lr"] = rate
         inputs, *targets = batch(np.random.default_rng([step, 4, seed]))
         value = loss(
             _forward(network, inputs), *(torch.from_numpy(each).to(DEVICE) for each in targets)
         )
-        optimiser.zero_grad()
+        network.zero_grad()
         value.backward()
         nn.utils.clip_grad_norm_(learning, 1.0)
-        optimiser.step()
+        for rule in rules:
+            rule.param_groups[0]["lr"] = rate
+            rule.step()
         if checkpoint and (time.monotonic() - saved_s > _CHECKPOINT_S or step + 1 == steps):
             saved_s = time.monotonic()
             with atomic(checkpoint) as scratch:
-                torch.save([network.state_dict(), optimiser.state_dict(), step + 1], scratch)
+                states = [rule.state_dict() for rule in rules]
+                torch.save([network.state_dict(), states, step + 1], scratch)
         yield step + 1, value.item()

@@ -45,14 +45,15 @@ class Run:
         steps: int,
         learning_rate: float,
         stop: Callable[[float], bool] = lambda share: False,
+        muon: bool = False,
     ) -> None:
         """`stop` is asked after each step, with the share done."""
         name, steps = self.prefix + name, max(2, round(steps * self.config.effort))
         curve = self.losses.setdefault(name, [])
         with self.progress(name) as show:
-            checkpoint = self.folder / f"{name}.pt"
+            checkpoint = self.folder / f"{name}.checkpoint"
             for step, value in fit(
-                network, batch, loss, steps, learning_rate, checkpoint, self.config.seed
+                network, batch, loss, steps, learning_rate, checkpoint, self.config.seed, muon
             ):
                 curve.append((step, value))
                 show(step / steps)

@@ -26,6 +26,7 @@ from sonar_train.loop import fit
 from sonar_train.networks.fast_unet import FastUNet
 from sonar_train.networks.mbcedn import MbCedn
 from sonar_train.networks.paper_unet import PaperStudent, Teacher
+from sonar_train.optimiser import Muon
 from sonar_train.proxy import proxy_labels
 from sonar_train.run import Run
 from sonar_train.saliency import SaliencyTask
@@ -116,22 +117,37 @@ def test_an_interrupted_run_ends_where_a_whole_one_does(tmp_path, monkeypatch):
 
     def train(checkpoint, stop):
         torch.manual_seed(0)
-        network = torch.nn.Conv2d(1, 1, 3)
+        network = torch.nn.Conv2d(9, 9, 3)
         steps = fit(
             network,
-            lambda rng: (rng.random((2, 1, 8, 8), "f4"),),
+            lambda rng: (rng.random((2, 9, 8, 8), "f4"),),
             lambda y: y.square().mean(),
             8,
             0.1,
             checkpoint,
+            muon=True,
         )
-        return [
-            step for _, (step, _) in zip(range(stop), steps, strict=False)
-        ], network.weight.detach()
+        done = [step for _, (step, _) in zip(range(stop), steps, strict=False)]
+        return done, torch.nn.utils.parameters_to_vector(
+            each.detach().contiguous() for each in network.parameters()
+        )
 
     train(tmp_path / "a", 5)
     steps, weights = train(tmp_path / "a", 99)
     assert steps == [6, 7, 8] and torch.equal(weights, train(None, 99)[1])
+
+
+@pytest.mark.parametrize("shape", [(12, 10, 3, 3), (32, 12, 1, 1)])
+def test_muon_moves_equally_far_in_each_direction_and_downhill(shape):
+    torch.manual_seed(0)
+    weight = torch.nn.Parameter(torch.zeros(shape))
+    weight.grad = torch.randn(shape) * torch.linspace(1, 5, shape[0]).view(-1, 1, 1, 1)
+    rule = Muon([weight])
+    rule.param_groups[0]["lr"] = 1.0
+    rule.step()
+    lengths = torch.linalg.svdvals(weight.detach().flatten(1))
+    assert lengths.min() > 0.98 * lengths.max() and (weight * weight.grad).sum() < 0
+    assert weight.detach().square().mean().sqrt() == approx(0.2, rel=0.02)
 
 
 def test_glad_finds_the_labeller_who_guesses():
