@@ -84,7 +84,7 @@ def regions(mask: np.ndarray, min_cells: int = 1) -> Iterator[Region]:
         if parent >= 0 or width * height < min_cells:
             continue
         window = (slice(top, top + height), slice(left, left + width))
-        own = (mask[window] > 0).view(np.uint8)
+        own = np.ascontiguousarray(mask[window] > 0).view(np.uint8)
         cells, *_ = cv2.floodFill(own, None, (outline[0, 0] - (left, top)).tolist(), 2, flags=8)
         if cells >= min_cells:
             yield Region(window, own == 2)

@@ -63,6 +63,7 @@ def test_touching_boulders_are_split_and_a_long_one_is_not():
     cv2.circle(mask, (15, 15), 7, 1, -1), cv2.circle(mask, (27, 17), 6, 1, -1)
     cv2.ellipse(mask, (30, 45), (16, 6), 20, 0, 360, 1, -1)
     assert [len(split(each)) for each in regions(mask)] == [2, 1]
+    assert [len(split(each)) for each in regions(mask.T)] == [2, 1]
 
 
 def line(name, places, crs="EPSG:32632"):
