@@ -163,7 +163,7 @@ def class_left_out(
     aircraft = [each for each in cases if (each.label == Label.AIRCRAFT).any()]
     every = list(simulated_samples(task, data("scenes").parent, range(scenes)))
     for left_out in ("", Label.AIRCRAFT.name):
-        samples = [each for each in every if each.item.line != left_out]
+        samples = [each for each in every if left_out not in each.item.line.split()]
         task.train(
             samples, Run(model := folder / "short.onnx", TrainingConfig(effort), left_out), model
         )

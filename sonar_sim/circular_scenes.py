@@ -10,14 +10,18 @@ from sonar_core.grid import Grid
 from sonar_core.pose import Pose
 from sonar_sim import circular, objects
 from sonar_sim.circular import Circle
+from sonar_sim.objects import Thing
 from sonar_sim.scenes import log_uniform, scene_seabed
 from sonar_sim.seabed import Seabed
 
 
 def random_circles(
-    seed: int, count: int, empty: bool, side: int = 256, aspects: int = 100
+    seed: int, count: int, empty: bool, side: int = 256, aspects: int = 100, others: int = 0
 ) -> tuple[Seabed, list[Circle]]:
-    """Passes whose centres and headings differ. Some cover only part of the circle."""
+    """Passes whose centres and headings differ. Some cover only part of the circle.
+
+    Up to `others` more targets lie round the first.
+    """
     rng = np.random.default_rng([seed, 7])
     target = objects.random_target(0, 0, seed)
     width_m = float(np.clip(target.length_m * log_uniform(rng, 1.5, 9), 6, 60))
@@ -29,7 +33,8 @@ def random_circles(
         rock=max(config.rock, rng.uniform(0.1, 0.35) * (rng.random() < 0.65)),
         boulders_ha=min(1e4 / width_m**2 * log_uniform(rng, 8, 30), 20_000),
     )
-    seabed = Seabed(config, [] if empty else [target._replace(x=x, y=y)])
+    things = [] if empty else _with_others(target._replace(x=x, y=y), others, width_m)
+    seabed = Seabed(config, things)
     circles = []
     for number in range(count):
         centre = Pose(*rng.normal(0, (0.08 * width_m, 0.08 * width_m, 0.06))) if number else Pose()
@@ -41,6 +46,20 @@ def random_circles(
             Circle(grid, radius_m, radius_m * rng.uniform(0.2, 0.45), aspect_deg, number)
         )
     return seabed, circles
+
+
+def _with_others(first: Thing, count: int, width_m: float) -> list[Thing]:
+    """Of sizes that suit the scene, and clear of each other."""
+    rng, things = np.random.default_rng([first.seed, 18]), [first]
+    for x, y in rng.uniform(-0.35, 0.35, (12 * count, 2)) * width_m:
+        new = objects.random_target(x, y, int(rng.integers(2**31)))
+        clear = all(
+            np.hypot(x - each.x, y - each.y) > 0.7 * (new.length_m + each.length_m) + width_m / 20
+            for each in things
+        )
+        if clear and len(things) <= count and 2.5 < width_m / new.length_m < 10:
+            things.append(new)
+    return things
 
 
 def image(seabed: Seabed, circle: Circle) -> Frame:

@@ -31,6 +31,12 @@ class MbCednConfig(Settings):
         "First weights: shipped (width 16, fold 2), random, or a VGG16 like timm/vgg16.tv_in1k.",
     )
     side: int = setting(256, "Larger scenes are shrunk to this many cells.", low=32, high=2048)
+    second_looks: int = setting(
+        4,
+        "Candidates in a pass that are looked at again, enlarged. The paper has 0.",
+        low=0,
+        high=32,
+    )
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Trains MB-CEDN: one branch on masks, the other on weak detectors, and their merging on both."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -11,24 +11,29 @@ from scipy.special import expit
 from torch.nn import functional
 
 from sonar_core.errors import InputError
-from sonar_core.filters import blur, resize
+from sonar_core.filters import resize
 from sonar_core.frame import Frame
-from sonar_core.inference import ModelCard, tiled
+from sonar_core.inference import ModelCard
 from sonar_core.readers.source import Source
-from sonar_perception.csas import detectors
+from sonar_perception.csas import detectors, views
 from sonar_perception.csas.channels import CHANNELS, network_input
 from sonar_perception.csas.saliency import SHIPPED, shrunk
+from sonar_perception.csas.views import Window
+from sonar_train import saliency_batches
 from sonar_train.config import MbCednConfig
 from sonar_train.export import export, stored_weights
-from sonar_train.loop import Batch, predict, segmentation_loss
+from sonar_train.loop import predict, segmentation_loss
 from sonar_train.networks.mbcedn import OUTPUTS, MbCedn
 from sonar_train.run import Run
+from sonar_train.saliency_batches import SIDE
 from sonar_train.samples import Crops, Sample
 from sonar_train.weak_labels import Opinions, fuse
 
 _ROUNDS = (0.25, 0.75)
 """Shares of the steps. Between rounds, the branch's own output replaces the least reliable map."""
-_STEPS, _CROP, _BATCH = 4000, (192, 192), 8
+_STEPS = 4000
+_WARY = 1.5
+"""Log odds. The network is bolder on pictures that it has not trained on."""
 _INPUTS = len(CHANNELS)
 
 
@@ -48,30 +53,29 @@ class SaliencyTask:
         maps = [detectors.detect(frame, name) for name in detectors.DETECTORS]
         return np.concatenate([network_input(frame), maps])
 
-    def train(self, samples: Sequence[Sample], run: Run, path: Path) -> None:
-        network = self._network()
-        opinions = [
-            Opinions.of(each.channels[0], list(each.channels[_INPUTS:])) for each in samples
-        ]
+    def train(self, samples: Iterable[Sample], run: Run, path: Path) -> None:
+        network, opinions, learned = self._network(), [], []
+        for each in samples:
+            opinions.append(Opinions.of(each.channels[0], list(each.channels[_INPUTS:])))
+            # Two planes after the input take the weak labels and their confidence.
+            learned.append(each._replace(channels=each.channels[: _INPUTS + 2].copy()))
+        masked = [e if e.item.mask else e._replace(weight=0 * e.weight) for e in learned]
+        crops = Crops(masked, (SIDE, SIDE), network.stride)
+        crops.shape = SIDE, SIDE  # Also where the pictures are narrower.
+        rate, worst = 1.5e-3 if self.config.start == "shipped" else 3e-3, None
         for number, share in enumerate(_ROUNDS, 1):
-            planes, reliability = fuse(opinions)
-            crops = Crops(list(map(_with_weak_labels, samples, planes)), _CROP, network.stride)
-            rate = 1e-3 if self.config.start == "shipped" else 3e-3
-            run.stage(
-                f"round {number}",
-                network,
-                partial(_batch, crops),
-                _loss,
-                round(share * _STEPS),
-                rate,
-            )
-            del crops  # They are as large as the samples.
-            for sample, each in (
-                zip(samples, opinions, strict=True) if number < len(_ROUNDS) else ()
-            ):
-                each.votes[:, reliability.argmin()] = each.means(_own_opinion(network, sample))
-        cells_m = [each.resolution_m for each in samples]
-        recipe = self.recipe | {"images": len(samples), "effort": run.config.effort}
+            candidates = []
+            for sample, opinion in zip(learned, opinions, strict=True):
+                own = _outputs(network, sample)
+                candidates += self._candidates(sample, own["saliency"])
+                if worst is not None:
+                    opinion.votes[:, worst] = opinion.means(expit(own["unsupervised"]))
+            worst = _label_weakly(learned, opinions)
+            batch = partial(saliency_batches.batch, crops, candidates)
+            steps = round(share * _STEPS)
+            run.stage(f"round {number}", network, batch, _loss, steps, rate, muon=True)
+        cells_m = [each.resolution_m for each in learned]
+        recipe = self.recipe | {"images": len(learned), "crop": SIDE, "effort": run.config.effort}
         export(
             network,
             ModelCard(
@@ -79,6 +83,16 @@ class SaliencyTask:
             ),
             path,
         )
+
+    def _candidates(self, sample: Sample, odds: np.ndarray) -> list[tuple[Sample, Window]]:
+        """The targets, and the likeliest thing that the network takes for one."""
+        if not (sample.item.mask and self.config.second_looks):
+            return []
+        marked = sample.truth > 0.5
+        near = cv2.dilate(marked.view(np.uint8), np.ones((21, 21)))
+        targets = views.candidates(np.where(marked, 9, -9), self.config.second_looks)
+        decoys = views.candidates(np.where(near | (sample.weight == 0), -9, odds + _WARY), 1)
+        return [(sample, each) for each in targets + decoys]
 
     def _network(self) -> MbCedn:
         network = MbCedn(_INPUTS, self.config.width, self.config.fold)
@@ -94,53 +108,18 @@ class SaliencyTask:
         return network
 
 
-def _with_weak_labels(sample: Sample, planes: np.ndarray) -> Sample:
-    target, confidence = (resize(each, sample.truth.shape) * sample.weight for each in planes)
-    channels = np.concatenate([sample.channels[:_INPUTS], [target, confidence]], dtype=np.float16)
-    return sample._replace(channels=channels, weight=sample.weight * bool(sample.item.mask))
+def _label_weakly(samples: Sequence[Sample], opinions: Sequence[Opinions]) -> int:
+    """Fills each sample's last two planes, and gives the least reliable detector."""
+    planes, reliability = fuse(opinions)
+    for sample, own in zip(samples, planes, strict=True):
+        sample.channels[_INPUTS:] = [resize(e, sample.truth.shape) * sample.weight for e in own]
+    return int(reliability.argmin())
 
 
-def _own_opinion(network: MbCedn, sample: Sample) -> np.ndarray:
+def _outputs(network: MbCedn, sample: Sample) -> dict[str, np.ndarray]:
     channels = sample.channels[:_INPUTS].astype(np.float32)
-    outputs = tiled(lambda tile: predict(network, tile[None])[0], channels, network.stride, 512)
-    return expit(outputs[OUTPUTS.index("unsupervised")])
-
-
-def _batch(crops: Crops, rng: np.random.Generator) -> Batch:
-    """The last crop is the first again with other speckle and haze: a second pass to merge."""
-    drawn = []
-    for _ in range(_BATCH - 1):
-        crop, axes = crops.draw(
-            rng, np.pi if rng.random() < 0.5 else 0.05, enlarge=1.8, stretch=1.25
-        )
-        if rng.random() < 0.5 and len(crop[0]) == crop.shape[2]:
-            crop, axes = crop.transpose(0, 2, 1), axes[:, ::-1]
-        # Hue is a bearing, with north up the rows, so it turns with the picture.
-        turn = np.linalg.inv(axes * [[1, -1], [-1, 1]]) * np.sqrt(abs(np.linalg.det(axes)))
-        crop[1:3] = np.einsum("ij,jrc->irc", turn, crop[1:3]) * (rng.random() > 0.08)
-        drawn.append(crop)
-    stacked = np.array([*drawn, drawn[0]])
-    for index, crop in enumerate(stacked):
-        _degrade(crop, rng, 0.9 if index in (0, _BATCH - 1) else 0.15)
-    return stacked[:, :_INPUTS], *np.split(stacked[:, _INPUTS:], 4, axis=1), stacked[:, 3:4]
-
-
-def _degrade(crop: np.ndarray, rng: np.random.Generator, haze: float) -> None:
-    """Speckle multiplies, so it adds to the log. Haze is a patch that the beamformer defocused."""
-    shape, seen = crop.shape[1:], crop[3] > 0
-    if rng.random() < haze:
-        cloud = cv2.resize(
-            rng.standard_normal((3, 3), np.float32), shape[::-1], interpolation=cv2.INTER_CUBIC
-        ).clip(0, 1)
-        sigma = rng.uniform(1, 3)
-        for plane in crop[:3]:
-            plane += cloud * (blur(plane, sigma) * rng.uniform(0.4, 1) - plane)
-    if rng.random() < 0.4 and seen.mean() > 0.3:  # As the crop would look if it were the picture.
-        low, middle, high = np.percentile(crop[0][seen][::11], [16, 50, 84])
-        crop[0] = np.clip((crop[0] - middle) * 0.7 / max(high - low, 0.2), -3.5, 3.5)
-    noise = rng.standard_normal(shape, np.float32) * rng.uniform(0, 0.35) * (rng.random() < 0.4)
-    crop[0] = (crop[0] + noise) * np.exp(rng.uniform(-0.25, 0.2)) + rng.uniform(-0.15, 0.15)
-    crop[:3] *= seen
+    outputs = views.Viewer(lambda crop: predict(network, crop[None])[0], SIDE).whole(channels)
+    return dict(zip(OUTPUTS, outputs, strict=True))
 
 
 def _loss(

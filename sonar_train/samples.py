@@ -104,9 +104,8 @@ class Crops:
         """
         on_mark = rng.random() < 0.35
         odds = self._odds[on_mark]
-        _, channels, truth, weight, _ = self._samples[
-            np.searchsorted(odds, rng.random() * odds[-1], "right")
-        ]
+        sample = self._samples[np.searchsorted(odds, rng.random() * odds[-1], "right")]
+        truth = sample.truth
         scale = np.exp(rng.uniform(-np.log(enlarge), 0.25)) * stretch ** rng.uniform(-1, 1, 2)
         size, room = np.array(self.shape[::-1]), np.array(truth.shape[::-1])
         slack = np.maximum(room - size * scale, 0) / 2 + size / 12
@@ -117,23 +116,33 @@ class Crops:
             and len(marks := np.argwhere(truth[::2, ::2] > 0.5))
         ):
             centre = 2 * rng.choice(marks)[::-1] + rng.uniform(-0.4, 0.4, 2) * size
-        angle = rng.uniform(-turn, turn)
-        zoom = scale * np.where(rng.random(2) < (0.5, mirror), -1, 1)
-        axes = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]) * zoom
-        reach = np.abs(axes) @ size / 2 + 2
-        low = np.clip(centre - reach, 0, room - 1).astype(int)
-        window = np.s_[
-            low[1] : int(centre[1] + reach[1]) + 1, low[0] : int(centre[0] + reach[0]) + 1
-        ]
-        warp = np.c_[axes, centre - low - axes @ size / 2]
-        # The nearest cell, because interpolation would smooth the speckle that real frames have.
-        flags = cv2.WARP_INVERSE_MAP | (
-            cv2.INTER_NEAREST if scale.min() > 0.7 else cv2.INTER_LINEAR
-        )
-        planes = (each[window].astype(np.float32) for each in (*channels, truth, weight))
-        return np.array(
-            [cv2.warpAffine(each, warp, self.shape[::-1], flags=flags) for each in planes]
-        ), axes
+        return cut(sample, self.shape, centre, scale, turn, mirror, rng)
+
+
+def cut(
+    sample: Sample,
+    shape: tuple[int, int],
+    centre: np.ndarray,
+    scale: np.ndarray,
+    turn: float,
+    mirror: float,
+    rng: np.random.Generator,
+) -> tuple[np.ndarray, np.ndarray]:
+    """A crop and its axes, as `Crops.draw` gives them. `centre` and `scale` are x then y."""
+    size, room = np.array(shape[::-1]), np.array(sample.truth.shape[::-1])
+    angle = rng.uniform(-turn, turn)
+    zoom = scale * np.where(rng.random(2) < (0.5, mirror), -1, 1)
+    axes = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]) * zoom
+    reach = np.abs(axes) @ size / 2 + 2
+    low = np.clip(centre - reach, 0, room - 1).astype(int)
+    window = np.s_[low[1] : int(centre[1] + reach[1]) + 1, low[0] : int(centre[0] + reach[0]) + 1]
+    warp = np.c_[axes, centre - low - axes @ size / 2]
+    # The nearest cell, because interpolation would smooth the speckle that real frames have.
+    flags = cv2.WARP_INVERSE_MAP | (cv2.INTER_NEAREST if scale.min() > 0.7 else cv2.INTER_LINEAR)
+    planes = (
+        each[window].astype(np.float32) for each in (*sample.channels, sample.truth, sample.weight)
+    )
+    return np.array([cv2.warpAffine(each, warp, shape[::-1], flags=flags) for each in planes]), axes
 
 
 def spliced(crop: np.ndarray, other: np.ndarray, rng: np.random.Generator) -> np.ndarray:

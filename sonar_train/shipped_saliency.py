@@ -26,13 +26,13 @@ _ITEM = Item(Path("simulated"), Path("simulated"), "simulated")
 
 
 def simulated_samples(task: SaliencyTask, data: Path, seeds: range) -> Iterator[Sample]:
-    """Of every 20: 9 circular passes, 10 single looks, and real seabed with no target.
+    """Of every 20: 11 circular passes, 8 single looks, and real seabed with no target.
 
-    The line of each is the name of its class.
+    The line of each names its classes.
     """
     real, whole = backgrounds.load(data), backgrounds.load(data, _WHOLE_IMAGES)
     for seed in seeds:
-        if seed % 20 < 9:
+        if seed % 20 < 11:
             frame, label = simulated_targets.circular_pass(seed)
         elif seed % 20 < 19:
             frame, label = simulated_targets.single_look(seed, real)
@@ -43,7 +43,7 @@ def simulated_samples(task: SaliencyTask, data: Path, seeds: range) -> Iterator[
             for each in (task.channels(frame), label >= Label.VESSEL, frame.valid)
         )
         yield Sample(
-            _ITEM._replace(line=Label(label.max()).name),
+            _ITEM._replace(line=" ".join(Label(each).name for each in np.unique(label))),
             channels,
             truth,
             valid,
@@ -54,18 +54,16 @@ def simulated_samples(task: SaliencyTask, data: Path, seeds: range) -> Iterator[
 @click.command()
 @click.argument("data", type=click.Path(exists=True, path_type=Path))
 @click.argument("model", type=click.Path(path_type=Path))
-@click.option("--scenes", default=10_000, show_default=True)
-@click.option("--effort", default=6.0, show_default=True)
+@click.option("--scenes", default=12_000, show_default=True)
+@click.option("--effort", default=7.0, show_default=True)
 @click.option("--go-on", is_flag=True, help="From the shipped weights, on new scenes.")
 def main(data: Path, model: Path, scenes: int, effort: float, go_on: bool) -> None:
     task = SaliencyTask(MbCednConfig(start="shipped" if go_on else "random"))
     task.recipe["data"] = "simulated; real backgrounds from SASSED 13 and CIDCO aircraft channel 0"
-    first = 100_000 * go_on
+    first = 200_000 * go_on
     run = Run(model, TrainingConfig(effort), scenes)
-    samples = list(
-        track(simulated_samples(task, data, range(first, first + scenes)), "Simulating", scenes)
-    )
-    task.train(samples, run, model)
+    samples = simulated_samples(task, data, range(first, first + scenes))
+    task.train(track(samples, "Simulating", scenes), run, model)
     run.finish()
 
 

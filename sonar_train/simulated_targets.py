@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 
 import cv2
 import numpy as np
 
 from sonar_core.amplitude import level
+from sonar_core.aspect import colour_by_aspect
 from sonar_core.filters import blur, resize
 from sonar_core.frame import Frame
 from sonar_core.grid import Grid
@@ -22,15 +24,25 @@ SIDE = 192
 
 
 def circular_pass(seed: int) -> tuple[Frame, np.ndarray]:
-    """A pass and its labels."""
+    """A pass and its labels. A third are the summed echoes of several passes."""
     rng = np.random.default_rng([seed, 9])
-    aspects, empty = int(rng.integers(18, 34)), rng.random() < 0.2
-    seabed, circles = circular_scenes.random_circles(seed, 2, empty, SIDE, aspects)
-    circle = circles[int(rng.integers(2))]._replace(
-        looks=rng.choice([1, 100 / aspects, 300 / aspects], p=[0.1, 0.65, 0.25])
+    count = int(rng.choice([1, 2, 3, 4], p=[0.65, 0.12, 0.15, 0.08]))
+    aspects = int(rng.integers(18, 34) if count == 1 else rng.integers(15, 20))
+    empty, others = rng.random() < 0.2, int(rng.choice([0, 3], p=[0.35, 0.65]))
+    seabed, circles = circular_scenes.random_circles(seed, count + 1, empty, SIDE, aspects, others)
+    grid = circles[int(rng.integers(2))].grid
+    looks = rng.choice([1, 100 / aspects, 300 / aspects], p=[0.08, 0.72, 0.2])
+    circles = [each._replace(grid=grid, looks=looks) for each in circles[:count]]
+    frame = colour_by_aspect(
+        chain.from_iterable(circular.subapertures(seabed, each) for each in circles),
+        np.concatenate([each.aspect_deg for each in circles]),
+        Grid.centred(Pose(), grid.resolution_m, grid.shape),
     )
-    frame, label = circular_scenes.image(seabed, circle), circular.truth(seabed, circle.grid)[0]
-    if rng.random() < 0.3 and (label >= Label.VESSEL).mean() > 0.015:
+    share = sum(len(each.aspect_deg) for each in circles) / aspects
+    heard = frame.layers["coverage"]
+    frame.layers["coverage"] = np.minimum(heard * np.float32(share) / heard.max(), 1)
+    label = circular.truth(seabed, grid)[0]
+    if not others and rng.random() < 0.5 and (label >= Label.VESSEL).mean() > 0.015:
         return _close_up(frame, label, rng)
     return frame, label
 

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from pytest import approx
 
 from benchmark.alignment import Pair, frame_of
+from sonar_perception.csas import views
 from sonar_perception.csas.alignment import Aligner, Alignment
 from sonar_perception.csas.config import SaliencyConfig
 from sonar_perception.csas.saliency import Saliency
@@ -57,3 +58,19 @@ def test_classical_saliency_measures_a_target_and_leaves_out_a_refused_pass():
     scene.add(saliency.evidence(blank), Alignment(np.zeros((200, 200, 2), "f4"), 0.2))
     (target,) = scene.result().detections
     assert target.pose[:2] == approx((0.75, 0.9), abs=0.1) and 1.4 < target.length_m < 2.1
+
+
+@given(st.integers(0, 170), st.integers(0, 120), st.integers(12, 90))
+def test_a_second_look_lands_where_its_candidate_lies_even_at_an_edge(top, left, side):
+    odds = np.full((1, 200, 150), -6, "f4")
+    odds[0, top : top + side, left : left + side] = 6
+    windows = views.candidates(odds[0], 4)
+    close, _ = views.Viewer(lambda crop: crop, 160).through(odds, windows)
+    assert len(windows) == 1 and ((close > 0) != (odds > 0)).sum() <= 4
+
+
+@given(st.integers(1, 300), st.integers(1, 300))
+def test_the_network_sees_only_its_own_size_and_every_cell(rows, columns):
+    picture, shapes = SEABED[None, :rows, :columns], set()
+    viewer = views.Viewer(lambda crop: shapes.add(crop.shape) or crop, 64)
+    assert np.allclose(viewer.whole(picture), picture, atol=1e-4) and shapes == {(1, 64, 64)}

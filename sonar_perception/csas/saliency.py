@@ -1,5 +1,6 @@
 """How much each cell of one pass looks like a man-made target."""
 
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ from scipy.special import logit
 from sonar_core.filters import resize
 from sonar_core.frame import Frame
 from sonar_core.inference import Model
-from sonar_perception.csas import detectors
+from sonar_perception.csas import detectors, views
 from sonar_perception.csas.channels import aspect, coverage, network_input
 from sonar_perception.csas.config import SaliencyConfig
 
@@ -18,6 +19,8 @@ CLASSICAL = "classical"
 _MIN_SIDE, _CLASSICAL_SIDE = 160, 256
 _CLOSER, _CLOSER_DOUBT = 3, 2.0
 """A large pass is also looked at this much closer, where more things can pass for a target."""
+_OVERVIEW, _SECOND_LOOK = 0.3, 0.75
+"""The say of the whole picture in one view, and of a candidate enlarged to fill one."""
 _MAX_ODDS = 8.0
 
 
@@ -56,13 +59,26 @@ class Saliency:
 
     def odds(self, frame: Frame) -> tuple[np.ndarray, np.ndarray]:
         """(rows, columns) log odds of a target, and the network's own trust in them."""
-        shape = frame.grid.shape
-        if self.model is None:
+        shape, model = frame.grid.shape, self.model
+        if model is None:
             odds = logit(detectors.fused(frame)).clip(-_MAX_ODDS, _MAX_ODDS)
             return odds, np.ones_like(odds)
-        outputs = self.model.segment(network_input(shrunk(frame, self._side)))
-        odds, trust = resize(outputs[self._output], shape), resize(outputs[1], shape)
+        viewer = views.Viewer(
+            partial(self._network, model), int(model.card.recipe.get("crop", 192))
+        )
+        channels, small = network_input(frame), shrunk(frame, self._side)
+        wide = channels if small is frame else network_input(small)
+        outputs = viewer.whole(wide)
+        if max(wide.shape) > viewer.side:
+            overview = viewer.through(wide, views.tiles(wide.shape[1:], max(wide.shape)))[0]
+            outputs += _OVERVIEW * (overview - outputs)
+        odds, trust = (resize(each, shape) for each in outputs)
         if max(shape) >= 2 * self._side and frame.layers.keys() & {"colour", "aspect"}:
-            closer = self.model.segment(network_input(frame))[self._output]
-            odds = np.maximum(odds, closer - _CLOSER_DOUBT)
-        return odds.clip(-_MAX_ODDS, _MAX_ODDS), np.exp(trust.clip(-4, 4))
+            odds = np.maximum(odds, viewer.whole(channels)[0] - _CLOSER_DOUBT)
+        if windows := views.candidates(odds, int(model.card.recipe.get("second_looks", 0))):
+            (close, _), weight = viewer.through(channels, windows)
+            odds += _SECOND_LOOK * np.minimum(8 * weight, 1) * (close - odds)
+        return odds, np.exp(trust.clip(-4, 4))
+
+    def _network(self, model: Model, crop: np.ndarray) -> np.ndarray:
+        return model.segment(crop)[[self._output, 1]].clip(-_MAX_ODDS, _MAX_ODDS)
