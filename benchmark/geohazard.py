@@ -2,23 +2,25 @@
 
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import product
 from pathlib import Path
 
 import numpy as np
 
-from benchmark import boulders, paper_table
+from benchmark import boulders, paper_student, paper_table
 from benchmark.common import data
 from sonar_core.config import FrameConfig
+from sonar_core.detection import Detection
+from sonar_core.frame import Frame
 from sonar_core.pose import Pose
 from sonar_core.readers import open_source
 from sonar_core.readers.source import Source
 from sonar_core.sidescan.builder import FrameBuilder
 from sonar_core.writers.mask import ImageMask
 from sonar_perception.geohazard.catalogue import catalogue
-from sonar_perception.geohazard.config import CatalogueConfig
+from sonar_perception.geohazard.config import CatalogueConfig, GeohazardConfig
 from sonar_perception.geohazard.detector import Detector
 from sonar_perception.geohazard.line import Line, scan
 from sonar_sim.config import SeabedConfig, SonarConfig, VehicleConfig
@@ -75,14 +77,19 @@ def _by_teacher(task: GeohazardTask, source: Source) -> np.ndarray:
     return mask.image > 0
 
 
-def shipped_on_real() -> Iterator[dict]:
-    items, detector = read_folder(data("mallorca_rock")), Detector()
+def untrained_on_rock(method: str, model: Path | None = None) -> Iterator[dict]:
+    items = read_folder(data("mallorca_rock"))
     for name, tested in (
         ("all", items),
         ("3", [each for each in items if each.line == "transect3"]),
     ):
-        figures = score(SEGMENTERS["geohazard"](None), tested, ROCK).figures()
-        yield {"case": f"rock, transects: {name}", "data": "real", "method": "shipped", **figures}
+        figures = score(SEGMENTERS["geohazard"](model), tested, ROCK).figures()
+        yield {"case": f"rock, transects: {name}", "data": "real", "method": method, **figures}
+
+
+def shipped_on_real() -> Iterator[dict]:
+    yield from untrained_on_rock("shipped")
+    detector = Detector()
     lines = [
         scan(open_source(data(f"gullmarsfjord/line{n}.yaml")), detector) for n in (170, 171, 173)
     ]
@@ -106,20 +113,23 @@ def shipped_on_real() -> Iterator[dict]:
         }
 
 
-def simulated_boulders() -> Iterator[dict]:
-    """CFAR gets the thresholds that suit each test set best."""
-    detector = Detector()
-    for name, cases in boulders.cases(1_000_000, 80):
-        case = {"case": f"boulders on {name} seabed", "data": "simulated"}
-        yield case | {
-            "method": "shipped",
-            **boulders.score(lambda f: detector.detect(f).detections + detector.flush(), cases),
-        }
-        settings = product((1.3, 1.5, 1.7, 2.0, 2.3), (0.35, 0.45, 0.55, 0.65))
-        scores = [
-            boulders.score(partial(boulders.cfar, bright=a, dark=b), cases) for a, b in settings
-        ]
-        yield case | {"method": "CFAR", **min(scores, key=lambda each: each["errors"])}
+def simulated_boulders(student: Path) -> Iterator[dict]:
+    """CFAR and the paper's `student` get the thresholds that suit each test set best."""
+    settings = product((1.3, 1.5, 1.7, 2.0, 2.3), (0.35, 0.45, 0.55, 0.65))
+    methods = {
+        "shipped": [_finder(GeohazardConfig())],
+        "CFAR": [partial(boulders.cfar, bright=a, dark=b) for a, b in settings],
+        "paper's student": [_finder(GeohazardConfig(str(student), t)) for t in (0.5, 0.7, 0.85)],
+    }
+    for (name, cases), method in product(boulders.cases(1_000_000, 80), methods):
+        scores = [boulders.score(each, cases) for each in methods[method]]
+        case = {"case": f"boulders on {name} seabed", "data": "simulated", "method": method}
+        yield case | min(scores, key=lambda each: each["errors"])
+
+
+def _finder(config: GeohazardConfig) -> Callable[[Frame], list[Detection]]:
+    detector = Detector(config)
+    return lambda frame: detector.detect(frame).detections + detector.flush()
 
 
 def overlapping_lines(seeds: range = range(6)) -> Iterator[dict]:
@@ -171,11 +181,13 @@ def _line(seabed: Seabed, start: Pose, error: Pose) -> Line:
 
 def run() -> Iterator[dict]:
     yield from shipped_on_real()
-    yield from simulated_boulders()
     yield from overlapping_lines()
     yield from trained_on_rock("pair", "transect")
     yield from trained_on_rock("fast", "transect")
     yield from trained_on_rock("paper", "transect")
     yield from trained_on_rock("pair", "transect1a")
     with tempfile.TemporaryDirectory() as folder:
+        student = paper_student.train(Path(folder) / "student.onnx")
+        yield from untrained_on_rock("paper's student, trained on simulation", student)
+        yield from simulated_boulders(student)
         yield from paper_table.table(Path(folder))

@@ -36,11 +36,15 @@ def scattered(area: Area, config: SeabedConfig, reach: float = 1.0) -> Iterator[
     for x, y, seed in area.scatter(
         "boulders", config.boulders_ha, 30 * size_m, 6 * size_m * reach, clustered=True
     ):
-        rng = np.random.default_rng(seed)
-        length_m = size_m * np.exp(np.clip(rng.normal(0, 0.45), -1.1, 1.3))
-        yield Thing(Label.BOULDER, x, y, length_m, rng.uniform(0, 7), seed, rng.uniform(0, 0.3))
+        yield random_boulder(x, y, size_m, seed)
     for x, y, seed in area.scatter("targets", config.targets_ha, 200, 45 * reach):
         yield random_target(x, y, seed)
+
+
+def random_boulder(x: float, y: float, typical_m: float, seed: int) -> Thing:
+    rng = np.random.default_rng(seed)
+    length_m = typical_m * np.exp(np.clip(rng.normal(0, 0.45), -1.1, 1.3))
+    return Thing(Label.BOULDER, x, y, length_m, rng.uniform(0, 7), seed, rng.uniform(0, 0.3))
 
 
 def random_target(x: float, y: float, seed: int) -> Thing:

@@ -48,6 +48,35 @@ def random_scene(seed: int, side: int = 256, resolution_m: float = 0, bare: bool
     return render(Seabed(config, targets), grid, altitude_m, rng.uniform(1, 2))
 
 
+def boulder_field(seed: int, side: int = 256) -> Scene:
+    """Fine cells, and boulders that crowd each other among steep ripples, pits and hummocks."""
+    rng = np.random.default_rng([seed, 17])
+    cell_m = log_uniform(rng, 0.02, 0.07)
+    per_scene, size_m = 1e4 / (side * cell_m) ** 2, max(cell_m * log_uniform(rng, 7, 19), 0.2)
+    rippled = rng.random() < 0.55
+    config = SeabedConfig(
+        seed=seed,
+        mud=0 if rippled else rng.choice([0, 0.4, 1], p=[0.7, 0.2, 0.1]),
+        ripples=1 if rippled else rng.choice([0, 0.5]),
+        ripple_length_m=cell_m * log_uniform(rng, 5, 55),
+        rock=0,
+        rubble=0,
+        roughness=log_uniform(rng, 0.5, 1.8) if rippled else rng.uniform(0.5, 2.6),
+        mottling=log_uniform(rng, 0.5, 1.6),
+        boulders_ha=0,
+        scours_ha=min(per_scene * rng.uniform(0, 4), 5000),
+        scour_size_m=cell_m * log_uniform(rng, 8, 35),
+        targets_ha=0,
+    )
+    altitude_m = rng.uniform(3, 15)
+    grid = Grid(Pose(0, -altitude_m * log_uniform(rng, 0.8, 7)), cell_m, (side, side))
+    places = grid.to_world(rng.uniform(0, side, (rng.integers(4, 36), 2)))
+    places = np.r_[places, places[::3] + rng.normal(0, 0.8 * size_m, places[::3].shape)]
+    things = [objects.random_boulder(x, y, size_m, int(rng.integers(2**31))) for x, y in places]
+    scene = render(Seabed(config, things), grid, altitude_m, rng.uniform(1, 2))
+    return scene._replace(boulders=things)
+
+
 def target_scene(seed: int, side: int, empty: bool, bare: bool = False) -> Scene:
     """One look at a man-made target, from filling the picture to a tenth of it, or at none."""
     rng = np.random.default_rng([seed, 8])

@@ -27,6 +27,9 @@ from sonar_train.run import Run
 from sonar_train.samples import Crops, Sample, spliced, to_batch
 
 _TEACHER_STEPS, _TEACHER_CELLS = 600, 75_000
+_TEACHER_SEES = "linear_amplitude"
+_STUDENT_SEES = ["linear_amplitude", *simulated_geohazards.CHANNELS[1:]]
+"""The shipped network's channels, but for its stretched contrast: one survey has one sonar."""
 _STUDENTS = {"pair": ("fast", "fine"), "fast": ("fast",), "paper": ("paper",)}
 _RECIPES = {
     "fast": ((160, 288), 2400, 150_000, 2e-3),
@@ -51,7 +54,7 @@ class GeohazardTask:
             layers = [name for name in LAYERS if all(name in each for each in firsts)]
         else:
             layers = [name for name in LAYERS if config.layers in (name, "both")]
-        seen = simulated_geohazards.CHANNELS if config.student != "paper" else ["blurred_intensity"]
+        seen = _STUDENT_SEES if config.student != "paper" else ["blurred_intensity"]
         self._names = [*seen, *layers]
 
     def frames(self, source: Source) -> Iterator[Frame]:
@@ -59,7 +62,7 @@ class GeohazardTask:
 
     def channels(self, frame: Frame) -> np.ndarray:
         """What the teacher sees, then what the student sees."""
-        return network_input(frame, ["amplitude", *self._names])
+        return network_input(frame, [_TEACHER_SEES, *self._names])
 
     def train(self, samples: Sequence[Sample], run: Run, path: Path) -> None:
         labelled, unlabelled = (
@@ -73,19 +76,18 @@ class GeohazardTask:
     ) -> list[np.ndarray]:
         """The probability of a hazard in each unlabelled frame.
 
-        The shipped network knows sonar, which ImageNet does not, so the fast student has a say too.
+        ImageNet knows no sonar, so the student's own networks, briefly trained, have a say too.
         """
         if not unlabelled:
             return []
         self.teacher = teacher = Teacher(self.config.vgg)
         crops = [Crops(labelled, (128, 128), teacher.stride)]
         batch = partial(self._batch, crops, _TEACHER_CELLS, np.s_[:1], 0.5)
-        run.stage("teacher", teacher, batch, segmentation_loss, _TEACHER_STEPS, 1e-3)
+        run.stage("teacher", teacher, batch, segmentation_loss, _TEACHER_STEPS, 1e-3, muon=True)
         voters: list[tuple[nn.Module, slice]] = [(teacher, np.s_[:1])]
-        if self.config.student != "paper":
-            voters.append(
-                (self._fit("assistant", "fast", [labelled], _ASSISTANT_SHARE, run), np.s_[1:])
-            )
+        for kind in _STUDENTS[self.config.student] if self.config.student != "paper" else ():
+            assistant = self._fit(f"{kind} assistant", kind, [labelled], _ASSISTANT_SHARE, run)
+            voters.append((assistant, np.s_[1:]))
         opinions = []
         with run.progress("proxy labels") as show:
             for each in unlabelled:
@@ -155,7 +157,7 @@ class GeohazardTask:
         sets = [Crops(each, shape, student.stride) for each in samples if each]
         sets[-1].shape = sets[0].shape
         batch = partial(self._batch, sets, cells, np.s_[1:], _STUDENT_MIRROR)
-        run.stage(name, student, batch, segmentation_loss, round(share * steps), rate)
+        run.stage(name, student, batch, segmentation_loss, round(share * steps), rate, muon=True)
         return student
 
     def _batch(
@@ -181,12 +183,12 @@ class GeohazardTask:
     def _crop(self, crops: Crops, mirror: float, rng: np.random.Generator) -> np.ndarray:
         crop, axes = crops.draw(rng, mirror=mirror)
         speckle = (
-            rng.standard_normal(crops.shape, np.float32) * rng.uniform(0, 0.3) * rng.integers(2)
+            rng.standard_normal(crops.shape, np.float32) * rng.uniform(0, 0.15) * rng.integers(2)
         )
-        for plane, name in zip(crop, ["amplitude", *self._names], strict=False):
+        for plane, name in zip(crop, [_TEACHER_SEES, *self._names], strict=False):
             if name == "look":
                 plane *= np.sign(axes[1, 1])
             elif name.endswith(("amplitude", "intensity")):
                 gain, offset = np.exp(rng.uniform(-0.2, 0.2)), rng.uniform(-0.3, 0.3)
-                plane[:] = (plane * gain + offset + speckle) * (plane != 0)
+                plane[:] = (plane * gain + offset + speckle) * (crop[-1] > 0)
         return crop

@@ -8,37 +8,40 @@ import torch
 from rich.progress import track
 
 from sonar_core.inference import ModelCard
+from sonar_perception.geohazard.segmenter import COARSE
 from sonar_sim import backgrounds
 from sonar_train import simulated_geohazards
-from sonar_train.export import export
+from sonar_train.export import export, stored_weights
 from sonar_train.loop import fit
 from sonar_train.networks.fast_unet import FastUNet
 from sonar_train.simulated_geohazards import CHANNELS
 
 BATCH = 12
+_RECIPES = {False: (6000, 16_000, 4e-3), True: (9000, 30_000, 2.5e-3)}
+"""Scenes, steps and learning rate: for coarse cells, and for fine ones."""
 
 
 @click.command()
 @click.argument("data", type=click.Path(exists=True, path_type=Path))
 @click.argument("model", type=click.Path(path_type=Path))
-@click.option("--scenes", default=6000, show_default=True)
-@click.option("--steps", default=16000, show_default=True)
-def main(data: Path, model: Path, scenes: int, steps: int) -> None:
-    examples = [
-        simulated_geohazards.example(seed, bare=seed % 5 == 0)
-        for seed in track(range(scenes), "Simulating")
-    ]
+@click.option("--fine", is_flag=True, help="Go on from the coarse weights, with boulder fields.")
+def main(data: Path, model: Path, fine: bool) -> None:
+    scenes, steps, rate = _RECIPES[fine]
+    examples = [simulated_geohazards.example(s, fine) for s in track(range(scenes), "Simulating")]
     torch.manual_seed(0)
     network = FastUNet(len(CHANNELS), outputs=2)
+    if fine:
+        network.load_state_dict(stored_weights(COARSE), strict=False)
     batch = partial(simulated_geohazards.batch, examples, backgrounds.load(data), BATCH)
     checkpoint = model.with_suffix(".checkpoint")
     for _ in track(
-        fit(network, batch, simulated_geohazards.loss, steps, checkpoint=checkpoint), total=steps
+        fit(network, batch, simulated_geohazards.loss, steps, rate, checkpoint, muon=fine),
+        total=steps,
     ):
         pass
     recipe: dict[str, str | int | float] = {
         "network": "FastUNet",
-        "data": "simulated; a fifth on real backgrounds (SASSED 13, CIDCO aircraft channel 0)",
+        "data": "simulated; some on real backgrounds (SASSED 13, CIDCO aircraft channel 0)",
         "scenes": scenes,
         "steps": steps,
         "batch": BATCH,

@@ -12,7 +12,7 @@ from sonar_perception.geohazard.channels import amplitude_level, intensity, scal
 from sonar_sim.backgrounds import random_coverage, under
 from sonar_sim.patch import Label
 from sonar_sim.receiver import random_display, random_picture
-from sonar_sim.scenes import Scene, log_uniform, random_scene
+from sonar_sim.scenes import Scene, boulder_field, log_uniform, random_scene
 from sonar_train.loop import Batch, segmentation_loss
 
 CHANNELS = ["intensity", "look", "scale", "amplitude"]
@@ -27,8 +27,11 @@ class Example(NamedTuple):
     bare: bool
 
 
-def example(seed: int, bare: bool) -> Example:
-    scene = random_scene(seed, bare=bare)
+def example(seed: int, fields: bool = True) -> Example:
+    """Three in eight are boulder `fields`. A fifth of the rest are bare, to go on real seabed."""
+    kind = seed % (8 if fields else 5)
+    bare = kind == 0
+    scene = boulder_field(seed) if kind > 4 else random_scene(seed, bare=bare)
     # A surveyor draws round an outcrop, with the clefts in it, but not round its long shadows.
     rock = cv2.morphologyEx((scene.label == Label.ROCK).view(np.uint8), cv2.MORPH_CLOSE, _POCKET)
     unseen = cv2.morphologyEx((scene.power < 0.02).view(np.uint8), cv2.MORPH_OPEN, _POCKET)

@@ -55,8 +55,12 @@ def test_proxy_labels_and_their_weights():
 
 @pytest.mark.parametrize(
     ("path", "network"),
-    [(segmenter.SHIPPED, FastUNet(4, 2)), (saliency.SHIPPED, MbCedn(4, 16, 2))],
-    ids=["geohazard", "saliency"],
+    [
+        (segmenter.SHIPPED, FastUNet(4, 2)),
+        (segmenter.COARSE, FastUNet(4, 2)),
+        (saliency.SHIPPED, MbCedn(4, 16, 2)),
+    ],
+    ids=["geohazard", "coarse", "saliency"],
 )
 def test_a_shipped_model_s_weights_load_back_for_fine_tuning(path, network):
     network.load_state_dict(stored_weights(path), strict=False)

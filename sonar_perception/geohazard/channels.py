@@ -44,6 +44,8 @@ def _channel(frame: Frame, name: str) -> np.ndarray | np.float32:
             return intensity(frame.amplitude, frame.valid)
         case "amplitude":
             return amplitude_level(frame.amplitude)
+        case "linear_amplitude":
+            return 1.3 * (np.minimum(frame.amplitude, 5) - 1)
         case "blurred_intensity":
             return blur(intensity(frame.amplitude, frame.valid) * frame.valid, 1.0)
         case "look":

@@ -11,7 +11,7 @@ from sonar_perception.geohazard.roughness import Roughness
 from sonar_perception.geohazard.splitting import split
 
 _MIN_CELLS = 4
-_CLEAR_CENTRE, _CLEAR_BOULDER_CELLS, _CLEAR_ROCK_CELLS = 0.75, 20, 400
+_CLEAR_CENTRE, _CLEAR_BOULDER_CELLS, _CLEAR_ROCK_CELLS = 0.68, 20, 400
 _MAX_BOULDER_CELLS = 600
 """Anything larger is scored as rock, whatever centres it has in it."""
 _DOUBT = 6

@@ -11,12 +11,15 @@ from sonar_perception.geohazard.channels import network_input
 from sonar_perception.geohazard.config import GeohazardConfig
 
 SHIPPED = Path(__file__).parents[1] / "models" / "geohazard.onnx"
+COARSE, _COARSE_M = SHIPPED.with_name("geohazard_coarse.onnx"), 0.09
+"""From cells this large, weights that were not tuned to boulder fields find more real rock."""
 _MAX_ENLARGEMENT = 4
 
 
 class Segmenter:
     def __init__(self, config: GeohazardConfig) -> None:
         self.model = Model(Path(config.model or SHIPPED), "geohazard", config.threads)
+        self._coarse = self.model if config.model else Model(COARSE, "geohazard", config.threads)
         card = self.model.card
         threshold = config.threshold or card.threshold
         self.thresholds = threshold, threshold * card.region_share
@@ -27,10 +30,12 @@ class Segmenter:
 
         A frame outside the model's resolutions is resampled for it.
         """
-        card, cell_m = self.model.card, frame.grid.resolution_m
+        cell_m = frame.grid.resolution_m
+        model = self._coarse if cell_m >= _COARSE_M else self.model
+        card = model.card
         wanted_m = max(
             min(cell_m, card.resolution_m[1]), card.resolution_m[0], cell_m / _MAX_ENLARGEMENT
         )
         channels = network_input(frame.resampled(wanted_m), card.channels)
-        maps = [resize(each, frame.grid.shape) for each in self.model.segment(channels)]
+        maps = [resize(each, frame.grid.shape) for each in model.segment(channels)]
         return [np.multiply(each, frame.valid, out=each) for each in maps]

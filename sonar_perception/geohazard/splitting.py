@@ -7,7 +7,7 @@ from sonar_core.detection import Region
 
 _NECK, _MIN_RADIUS = 0.72, 2.2
 """A neck is narrower than this share of the lesser boulder, which is this many cells at least."""
-_SADDLE, _MIN_CENTRE = 0.94, 0.3
+_SADDLE, _MIN_CENTRE = 0.88, 0.3
 
 
 def split(region: Region, centres: np.ndarray | None = None) -> list[Region]:
