@@ -4,21 +4,25 @@ import torch
 from PIL import Image
 from pytest import approx
 
+from benchmark.alignment import frame_of
 from benchmark.paper_table import write_survey
 from sonar_core.config import FrameConfig
 from sonar_core.errors import InputError
-from sonar_core.inference import Model
+from sonar_core.inference import Model, ModelCard
 from sonar_core.readers import open_source
 from sonar_nav_tr.config import LocalizerConfig
 from sonar_nav_tr.localizer import Localizer
 from sonar_nav_tr.route import Route
 from sonar_perception.csas import saliency
+from sonar_perception.csas.channels import CHANNELS
+from sonar_perception.csas.config import SaliencyConfig
+from sonar_perception.csas.scene import Scene
 from sonar_perception.geohazard import segmenter
 from sonar_perception.geohazard.config import GeohazardConfig
 from sonar_perception.geohazard.detector import Detector
 from sonar_train import evaluation, matcher
 from sonar_train.config import MbCednConfig, ProxyConfig, TrainingConfig
-from sonar_train.export import stored_weights
+from sonar_train.export import export, stored_weights
 from sonar_train.folder import read_folder, read_mask
 from sonar_train.geohazard import GeohazardTask
 from sonar_train.glad import glad
@@ -76,6 +80,17 @@ def test_the_first_model_format_still_opens():
     model = Model(FIXTURES / "format-1.onnx", "geohazard")
     assert model.card.channels == ["intensity"] and model.card.threshold == 0.5
     assert model.segment(np.full((1, 5, 7), np.log(3), "f4")) == approx(np.full((1, 5, 7), 0.75))
+
+
+def test_a_saliency_model_whose_card_names_no_views_still_works(tmp_path):
+    network, path = torch.nn.Conv2d(4, 5, 1), tmp_path / "s.onnx"
+    network.weight.data[:], network.bias.data[:] = 0, -8
+    network.weight.data[0, 0] = 4
+    export(network, ModelCard("saliency", CHANNELS, [0.01, 1], 0.5, 16, {"side": 256}), path)
+    bright = speckled(np.ones((256, 256), "f4"), 1) ** 0.2
+    bright[60:90, 150:230] *= 9
+    scene = Scene(saliency.Saliency(SaliencyConfig(model=str(path))), frame_of(bright))
+    assert ((bright > 4) != scene.result().mask).mean() < 0.002
 
 
 def paletted(indices, colours):
