@@ -55,7 +55,7 @@ def simulated_samples(task: SaliencyTask, data: Path, seeds: range) -> Iterator[
 @click.argument("data", type=click.Path(exists=True, path_type=Path))
 @click.argument("model", type=click.Path(path_type=Path))
 @click.option("--scenes", default=12_000, show_default=True)
-@click.option("--effort", default=7.0, show_default=True)
+@click.option("--effort", default=2.75, show_default=True)
 @click.option("--go-on", is_flag=True, help="From the shipped weights, on new scenes.")
 def main(data: Path, model: Path, scenes: int, effort: float, go_on: bool) -> None:
     task = SaliencyTask(MbCednConfig(start="shipped" if go_on else "random"))

@@ -10,6 +10,7 @@ from sonar_perception.csas.alignment import Aligner, Alignment
 from sonar_perception.csas.config import SaliencyConfig
 from sonar_perception.csas.saliency import Saliency
 from sonar_perception.csas.scene import Scene
+from sonar_perception.csas.targets import ONE_LOOK, WITH_ASPECT, find_targets
 from sonar_perception.csas.texture import cells
 from sonar_sim import warps
 from support import speckled, texture
@@ -74,3 +75,18 @@ def test_the_network_sees_only_its_own_size_and_every_cell(rows, columns):
     picture, shapes = SEABED[None, :rows, :columns], set()
     viewer = views.Viewer(lambda crop: shapes.add(crop.shape) or crop, 64)
     assert np.allclose(viewer.whole(picture), picture, atol=1e-4) and shapes == {(1, 64, 64)}
+
+
+@pytest.mark.parametrize(
+    ("side", "threshold", "rule", "found"),
+    [
+        (12, 0.5, ONE_LOOK, 1),
+        (12, 0.5, WITH_ASPECT, 0),
+        (12, 0.2, WITH_ASPECT, 1),
+        (60, 0.5, WITH_ASPECT, 1),
+    ],
+)
+def test_a_doubtful_region_needs_size_or_a_lower_threshold(side, threshold, rule, found):
+    saliency = np.zeros((200, 200), "f4")
+    saliency[50 : 50 + side, 50 : 50 + side] = 0.93
+    assert len(find_targets(saliency, frame_of(saliency + 1).grid, threshold, rule)[1]) == found

@@ -194,7 +194,7 @@ def test_train_geohazard_with_a_teacher_bathymetry_and_folds(survey, tmp_path):
         "--vgg",
         "random",
         "--effort",
-        0.02,
+        0.01,
         "--folds",
         2,
     )

@@ -19,8 +19,8 @@ CLASSICAL = "classical"
 _MIN_SIDE, _CLASSICAL_SIDE = 160, 256
 _CLOSER, _CLOSER_DOUBT = 3, 2.0
 """A large pass is also looked at this much closer, where more things can pass for a target."""
-_OVERVIEW, _SECOND_LOOK = 0.3, 0.75
-"""The say of the whole picture in one view, and of a candidate enlarged to fill one."""
+_SECOND_LOOK = 0.75
+"""The say of a candidate that is enlarged to fill a view."""
 _MAX_ODDS = 8.0
 
 
@@ -68,11 +68,7 @@ class Saliency:
         )
         channels, small = network_input(frame), shrunk(frame, self._side)
         wide = channels if small is frame else network_input(small)
-        outputs = viewer.whole(wide)
-        if max(wide.shape) > viewer.side:
-            overview = viewer.through(wide, views.tiles(wide.shape[1:], max(wide.shape)))[0]
-            outputs += _OVERVIEW * (overview - outputs)
-        odds, trust = (resize(each, shape) for each in outputs)
+        odds, trust = (resize(each, shape) for each in viewer.whole(wide))
         if max(shape) >= 2 * self._side and frame.layers.keys() & {"colour", "aspect"}:
             odds = np.maximum(odds, viewer.whole(channels)[0] - _CLOSER_DOUBT)
         if windows := views.candidates(odds, int(model.card.recipe.get("second_looks", 0))):

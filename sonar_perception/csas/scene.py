@@ -12,10 +12,10 @@ from sonar_core.filters import resize
 from sonar_core.frame import Frame
 from sonar_perception.csas.alignment import Alignment
 from sonar_perception.csas.saliency import Evidence, Saliency
-from sonar_perception.csas.targets import find_targets
+from sonar_perception.csas.targets import BY_DETECTORS, ONE_LOOK, WITH_ASPECT, find_targets
 from sonar_perception.csas.texture import cells
 
-_TOGETHER = 0.5
+_TOGETHER = 0.85
 """The weight of the passes' echoes taken together, beside that of their separate opinions."""
 
 
@@ -44,11 +44,16 @@ class Scene:
     def result(self) -> Result:
         total, weight = self._total[:2]
         odds = total / np.maximum(weight, 1e-9)
-        if self._passes > 1 and self._saliency.model and self._total[4:].any():
+        rule = BY_DETECTORS
+        if self._saliency.model:
+            rule = WITH_ASPECT if self._total[4:].any() else ONE_LOOK
+        if self._passes > 1 and rule is WITH_ASPECT:
             odds += _TOGETHER * (self._saliency.odds(self._together())[0] - odds)
         grid = self.reference.grid
         saliency = resize(np.where(weight > 1e-9, expit(odds), np.float32(0)), grid.shape)
-        return Result(saliency, *find_targets(saliency, grid, self._saliency.config.threshold))
+        return Result(
+            saliency, *find_targets(saliency, grid, self._saliency.config.threshold, rule)
+        )
 
     def _together(self) -> Frame:
         """Arcs of a circle that each show part of a target add up to a fuller aperture."""
