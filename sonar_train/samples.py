@@ -135,7 +135,8 @@ def cut(
     axes = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]) * zoom
     reach = np.abs(axes) @ size / 2 + 2
     low = np.clip(centre - reach, 0, room - 1).astype(int)
-    window = np.s_[low[1] : int(centre[1] + reach[1]) + 1, low[0] : int(centre[0] + reach[0]) + 1]
+    high = np.maximum(centre + reach, low).astype(int) + 1
+    window = np.s_[low[1] : high[1], low[0] : high[0]]
     warp = np.c_[axes, centre - low - axes @ size / 2]
     # The nearest cell, because interpolation would smooth the speckle that real frames have.
     flags = cv2.WARP_INVERSE_MAP | (cv2.INTER_NEAREST if scale.min() > 0.7 else cv2.INTER_LINEAR)

@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 from PIL import Image
 from pytest import approx
 
@@ -34,7 +36,7 @@ from sonar_train.optimiser import Muon
 from sonar_train.proxy import proxy_labels
 from sonar_train.run import Run
 from sonar_train.saliency import SaliencyTask
-from sonar_train.samples import read_samples
+from sonar_train.samples import Sample, cut, read_samples
 from support import FIXTURES, run, speckled, texture, waterfall
 
 MASK = np.pad(np.ones((6, 9), bool), 8)
@@ -167,6 +169,18 @@ def test_muon_moves_equally_far_in_each_direction_and_downhill(shape):
     lengths = torch.linalg.svdvals(weight.detach().flatten(1))
     assert lengths.min() > 0.98 * lengths.max() and (weight * weight.grad).sum() < 0
     assert weight.detach().square().mean().sqrt() == approx(0.2, rel=0.02)
+
+
+@given(st.floats(-200, 200), st.floats(-200, 200), st.floats(0.2, 2))
+def test_a_crop_may_lie_partly_or_wholly_outside_its_picture(x, y, scale):
+    ones, rng = np.ones((40, 60), "f2"), np.random.default_rng(0)
+    sample = Sample(None, ones[None], ones, ones, 0.1)
+    crop, _ = cut(sample, (32, 32), np.array([x, y]), np.full(2, scale), 0, 0, rng)
+    assert crop.shape == (3, 32, 32)
+    if not (-20 * scale - 2 < x < 62 + 20 * scale and -20 * scale - 2 < y < 42 + 20 * scale):
+        assert not crop.any()
+    elif 2 < x < 58 and 2 < y < 38:
+        assert crop[:, 16, 16].all()
 
 
 def test_glad_finds_the_labeller_who_guesses():
