@@ -6,7 +6,6 @@ import cv2
 import numpy as np
 
 from sonar_core.frame import Frame
-from sonar_core.grid import Grid
 from sonar_core.pose import Pose
 from sonar_core.report import figures
 from sonar_core.report.page import Section
@@ -119,9 +118,7 @@ def route_map(route: Route, lines: list[figures.Line]) -> figures.Figure:
         for node in range(len(route)):
             view = route.view(node)
             raster.paint(view.grid, view.grey, view.grey > 0)
-        image, grid = (
-            raster.preview() if raster else (np.zeros((1, 1), np.uint8), Grid(Pose(), 1, (1, 1)))
-        )
+        image, grid = raster.preview()
     taught = figures.Line("taught", np.c_[track.x, track.y], figures.COLOURS[3])
     return figures.seabed_map("The route frame", _stretched(image), grid, [taught, *lines])
 

@@ -78,3 +78,11 @@ def test_a_picture_past_the_limit_is_refused_from_its_header(tmp_path):
     (tmp_path / "huge.pgm").write_bytes(b"P5 100000 100000 255 ")
     with pytest.raises(InputError, match=r"huge\.pgm.*limit"):
         open_source(tmp_path / "huge.pgm", SCALE)
+
+
+@pytest.mark.parametrize("pings", [3, 6, 40])
+def test_a_few_pings_among_blank_ones_are_kept(tmp_path, pings):
+    Image.fromarray(GREY * (np.arange(120) < pings)[:, None]).save(tmp_path / "end.png")
+    frames = list(open_source(tmp_path / "end.png", SCALE).frames())
+    assert sum(each.core.sum() for each in frames) == pings * 90
+    assert frames[0].amplitude[frames[0].valid].mean() == pytest.approx(1, abs=0.3)

@@ -12,6 +12,7 @@ from sonar_core.config import FrameConfig
 from sonar_core.errors import InputError
 from sonar_core.inference import Model, ModelCard
 from sonar_core.readers import open_source
+from sonar_core.writers.files import write_png
 from sonar_nav_tr.config import LocalizerConfig
 from sonar_nav_tr.localizer import Localizer
 from sonar_nav_tr.route import Route
@@ -22,10 +23,10 @@ from sonar_perception.csas.scene import Scene
 from sonar_perception.geohazard import segmenter
 from sonar_perception.geohazard.config import GeohazardConfig
 from sonar_perception.geohazard.detector import Detector
-from sonar_train import evaluation, matcher
+from sonar_train import evaluation, matcher, report
 from sonar_train.config import MbCednConfig, ProxyConfig, TrainingConfig
 from sonar_train.export import export, stored_weights
-from sonar_train.folder import read_folder, read_mask
+from sonar_train.folder import Item, read_folder, read_mask
 from sonar_train.geohazard import GeohazardTask
 from sonar_train.glad import glad
 from sonar_train.loop import fit
@@ -224,6 +225,21 @@ def test_train_geohazard_with_a_teacher_bathymetry_and_folds(survey, tmp_path):
     plain = open_source(survey / "images" / "line0_tile0.png", FrameConfig(resolution=0.1))
     with pytest.raises(InputError, match="has no bathymetry"):
         Detector(GeohazardConfig(model=str(model))).detect(next(plain.frames()))
+
+
+def test_a_report_shows_a_marked_picture_that_has_no_data(tmp_path):
+    write_png(image := tmp_path / "blank.png", np.zeros((40, 40), "u1"))
+    write_png(mask := tmp_path / "mask.png", np.eye(40, dtype="u1"))
+    model = tmp_path / "m.onnx"
+    report.write_segmentation(
+        model,
+        evaluation.SEGMENTERS["saliency"](None),
+        [Item(image, mask, "blank")],
+        FrameConfig(resolution=0.03),
+        Run(model, TrainingConfig(), ""),
+        {},
+    )
+    assert "blank.png: the mask in green" in report.report_path(model).read_text()
 
 
 def test_train_saliency_and_flow_give_models_that_csas_takes(survey, tmp_path):

@@ -29,6 +29,9 @@ class ColumnGain:
 
     def update(self, rows: np.ndarray, length_m: float) -> np.ndarray:
         """(columns,) gains. `rows` is (pings, columns), NaN without data, over `length_m`."""
+        # Blank pings would outvote a few good ones among them, and leave no gain at all.
+        if (heard := ~np.isnan(rows).all(axis=1)).any():
+            rows = rows[heard]
         (levels,), _ = self._memory.add(length_m, _log_rows(rows, length_m))
         profile = gaussian_filter1d(fill_gaps(_typical(levels)), self._smoothing, mode="nearest")
         return np.exp(-profile).astype(np.float32)

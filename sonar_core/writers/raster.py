@@ -68,6 +68,9 @@ class Raster:
         write_geotiff(path, self.grid, crs, self.tiles(), "uint8", nodata)
 
     def preview(self, max_side: int = 1600) -> tuple[np.ndarray, Grid]:
+        """One empty cell, if nothing was painted."""
+        if not self:
+            return np.zeros((1, 1), np.uint8), Grid(Pose(), 1, (1, 1))
         origin, cell_m, shape = self.grid
         scale = min(1.0, max_side / max(shape))
         image = np.zeros([math.ceil(side * scale) for side in shape], np.uint8)
