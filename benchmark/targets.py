@@ -20,10 +20,9 @@ from sonar_perception.csas.scene import Result, Scene
 from sonar_perception.csas.targets import find_targets
 from sonar_sim import circular, circular_scenes
 from sonar_sim.patch import Label
-from sonar_train.config import MbCednConfig, TrainingConfig
+from sonar_train.config import TrainingConfig
 from sonar_train.run import Run
-from sonar_train.saliency import SaliencyTask
-from sonar_train.shipped_saliency import simulated_samples
+from sonar_train.shipped_saliency import shipped_task, simulated_samples
 
 _BETA_SQUARED = 0.3
 _ASPECTS = 36
@@ -159,7 +158,7 @@ def class_left_out(
     cases: list[Case], folder: Path, scenes: int = 600, effort: float = 0.15
 ) -> Iterator[dict]:
     """Two short runs from nothing, one of which never sees an aircraft, tested on the aircraft."""
-    task = SaliencyTask(MbCednConfig(start="random"))
+    task = shipped_task("random")
     aircraft = [each for each in cases if (each.label == Label.AIRCRAFT).any()]
     every = list(simulated_samples(task, data("scenes").parent, range(scenes)))
     for left_out in ("", Label.AIRCRAFT.name):

@@ -32,8 +32,8 @@ class MbCednConfig(Settings):
     )
     side: int = setting(256, "Larger scenes are shrunk to this many cells.", low=32, high=2048)
     second_looks: int = setting(
-        4,
-        "Candidates in a pass that are looked at again, enlarged. The paper has 0.",
+        0,
+        "Candidates in a pass that are looked at again, enlarged. With few masks, leave it at 0.",
         low=0,
         high=32,
     )

@@ -25,6 +25,10 @@ _WHOLE_IMAGES = [
 _ITEM = Item(Path("simulated"), Path("simulated"), "simulated")
 
 
+def shipped_task(start: str) -> SaliencyTask:
+    return SaliencyTask(MbCednConfig(start=start, second_looks=4))
+
+
 def simulated_samples(task: SaliencyTask, data: Path, seeds: range) -> Iterator[Sample]:
     """Of every 20: 11 circular passes, 8 single looks, and real seabed with no target.
 
@@ -58,7 +62,7 @@ def simulated_samples(task: SaliencyTask, data: Path, seeds: range) -> Iterator[
 @click.option("--effort", default=2.75, show_default=True)
 @click.option("--go-on", is_flag=True, help="From the shipped weights, on new scenes.")
 def main(data: Path, model: Path, scenes: int, effort: float, go_on: bool) -> None:
-    task = SaliencyTask(MbCednConfig(start="shipped" if go_on else "random"))
+    task = shipped_task("shipped" if go_on else "random")
     task.recipe["data"] = "simulated; real backgrounds from SASSED 13 and CIDCO aircraft channel 0"
     first = 200_000 * go_on
     run = Run(model, TrainingConfig(effort), scenes)

@@ -253,9 +253,12 @@ def test_train_saliency_and_flow_give_models_that_csas_takes(survey, tmp_path):
         4,
         "--start",
         "random",
+        "--second-looks",
+        2,
         "--effort",
         0.001,
     )
+    assert Model(tmp_path / "s.onnx", "saliency").card.recipe["second_looks"] == 2
     run("train", "flow", survey, "--out", tmp_path / "f.onnx", "--effort", 0.001)
     one = survey / "images" / "line0_tile0.yaml"
     run(
