@@ -25,7 +25,6 @@ from sonar_train.export import export, stored_weights
 from sonar_train.loop import predict, segmentation_loss
 from sonar_train.networks.mbcedn import OUTPUTS, MbCedn
 from sonar_train.run import Run
-from sonar_train.saliency_batches import SIDE
 from sonar_train.samples import Crops, Sample
 from sonar_train.weak_labels import Opinions, fuse
 
@@ -60,13 +59,14 @@ class SaliencyTask:
             # Two planes after the input take the weak labels and their confidence.
             learned.append(each._replace(channels=each.channels[: _INPUTS + 2].copy()))
         masked = [e if e.item.mask else e._replace(weight=0 * e.weight) for e in learned]
-        crops = Crops(masked, (SIDE, SIDE), network.stride)
-        crops.shape = SIDE, SIDE  # Also where the pictures are narrower.
+        side = saliency_batches.view_side(learned, network.stride, self.config.second_looks)
+        crops = Crops(masked, (side, side), network.stride)
+        crops.shape = side, side  # Also where the pictures are narrower.
         rate, worst = 1.5e-3 if self.config.start == "shipped" else 3e-3, None
         for number, share in enumerate(_ROUNDS, 1):
             candidates = []
             for sample, opinion in zip(learned, opinions, strict=True):
-                own = _outputs(network, sample)
+                own = _outputs(network, sample, side)
                 candidates += self._candidates(sample, own["saliency"])
                 if worst is not None:
                     opinion.votes[:, worst] = opinion.means(expit(own["unsupervised"]))
@@ -75,7 +75,7 @@ class SaliencyTask:
             steps = round(share * _STEPS)
             run.stage(f"round {number}", network, batch, _loss, steps, rate, muon=True)
         cells_m = [each.resolution_m for each in learned]
-        recipe = self.recipe | {"images": len(learned), "crop": SIDE, "effort": run.config.effort}
+        recipe = self.recipe | {"images": len(learned), "crop": side, "effort": run.config.effort}
         export(
             network,
             ModelCard(
@@ -116,9 +116,9 @@ def _label_weakly(samples: Sequence[Sample], opinions: Sequence[Opinions]) -> in
     return int(reliability.argmin())
 
 
-def _outputs(network: MbCedn, sample: Sample) -> dict[str, np.ndarray]:
+def _outputs(network: MbCedn, sample: Sample, side: int) -> dict[str, np.ndarray]:
     channels = sample.channels[:_INPUTS].astype(np.float32)
-    outputs = views.Viewer(lambda crop: predict(network, crop[None])[0], SIDE).whole(channels)
+    outputs = views.Viewer(lambda crop: predict(network, crop[None])[0], side).whole(channels)
     return dict(zip(OUTPUTS, outputs, strict=True))
 
 

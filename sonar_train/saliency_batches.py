@@ -1,5 +1,6 @@
 """Augmented batches for MB-CEDN: wide views, and the close ones of its second look."""
 
+import math
 from collections.abc import Sequence
 
 import cv2
@@ -11,18 +12,28 @@ from sonar_perception.csas.views import Window
 from sonar_train.loop import Batch
 from sonar_train.samples import Crops, Sample, cut
 
-SIDE = 160
-_BATCH, _CLOSE_SHARE = 12, 0.55
+_NARROWEST, _WIDEST = 160, 256
+_BATCH_CELLS, _LEAST_BATCH, _CLOSE_SHARE = 12 * _NARROWEST**2, 6, 0.55
+
+
+def view_side(samples: Sequence[Sample], stride: int, second_looks: int) -> int:
+    """As much of a typical picture as fits, since its surroundings tell a rock from a target.
+
+    Second looks show one candidate each, for which the narrowest view is enough.
+    """
+    wanted = 0 if second_looks else np.median([max(each.truth.shape) for each in samples])
+    return stride * math.ceil(np.clip(wanted, _NARROWEST, _WIDEST) / stride)
 
 
 def batch(
     crops: Crops, candidates: Sequence[tuple[Sample, Window]], rng: np.random.Generator
 ) -> Batch:
     """The last crop is the first again with other speckle and haze: a second pass to merge."""
-    drawn = [_crop(crops, candidates, rng) for _ in range(_BATCH - 1)]
+    count = max(_LEAST_BATCH, _BATCH_CELLS // math.prod(crops.shape))
+    drawn = [_crop(crops, candidates, rng) for _ in range(count - 1)]
     stacked, inputs = np.array([*drawn, drawn[0]]), len(CHANNELS)
     for index, crop in enumerate(stacked):
-        _degrade(crop, rng, 0.9 if index in (0, _BATCH - 1) else 0.1)
+        _degrade(crop, rng, 0.9 if index in (0, count - 1) else 0.1)
     return stacked[:, :inputs], *np.split(stacked[:, inputs:], 4, axis=1), stacked[:, 3:4]
 
 
@@ -33,7 +44,7 @@ def _crop(
     if candidates and rng.random() < _CLOSE_SHARE:
         sample, (left, top, side) = candidates[int(rng.integers(len(candidates)))]
         centre = np.array([left, top]) + side * rng.normal(0.5, 0.05, 2)
-        scale = side / SIDE * np.exp(rng.normal(0, 0.15) + rng.normal(0, 0.05, 2))
+        scale = side / crops.shape[0] * np.exp(rng.normal(0, 0.15) + rng.normal(0, 0.05, 2))
         crop, axes = cut(sample, crops.shape, centre, scale, turn, 0.5, rng)
     else:
         crop, axes = crops.draw(rng, turn, enlarge=1.6, stretch=1.25)

@@ -85,15 +85,36 @@ def test_the_first_model_format_still_opens():
     assert model.segment(np.full((1, 5, 7), np.log(3), "f4")) == approx(np.full((1, 5, 7), 0.75))
 
 
-def test_a_saliency_model_whose_card_names_no_views_still_works(tmp_path):
-    network, path = torch.nn.Conv2d(4, 5, 1), tmp_path / "s.onnx"
+def test_a_saliency_model_whose_card_names_no_views_sees_the_whole_picture(tmp_path):
+    """Its network copies what lies 200 rows further down, which no smaller view holds."""
+    network, path = torch.nn.Conv2d(4, 5, (3, 1), 1, (200, 0), (200, 1)), tmp_path / "s.onnx"
     network.weight.data[:], network.bias.data[:] = 0, -8
-    network.weight.data[0, 0] = 4
+    network.weight.data[0, 0, 2] = 4
     export(network, ModelCard("saliency", CHANNELS, [0.01, 1], 0.5, 16, {"side": 256}), path)
     bright = speckled(np.ones((256, 256), "f4"), 1) ** 0.2
-    bright[60:90, 150:230] *= 9
+    bright[210:240, 150:230] *= 9
     scene = Scene(saliency.Saliency(SaliencyConfig(model=str(path))), frame_of(bright))
-    assert ((bright > 4) != scene.result().mask).mean() < 0.002
+    assert (np.roll(bright > 4, -200, 0) != scene.result().mask).mean() < 0.002
+
+
+@pytest.mark.parametrize(
+    ("shape", "settings", "side"),
+    [
+        ((256, 120), {}, 256),
+        ((90, 90), {}, 160),
+        ((600, 600), {"side": 600}, 256),
+        ((256, 256), {"second_looks": 2}, 160),
+        ((160, 160), {"fold": 3}, 168),
+    ],
+)
+def test_a_saliency_view_holds_as_much_of_a_picture_as_fits(shape, settings, side, tmp_path):
+    task, path = SaliencyTask(MbCednConfig(2, start="random", **settings)), tmp_path / "s.onnx"
+    truth = np.zeros(shape, "f2")
+    truth[30:50, 40:70] = 1
+    channels = task.channels(frame_of(speckled(1 + 4 * truth.astype("f4"), 1))).astype("f2")
+    sample = Sample(Item(path, path, "line"), channels, truth, np.ones_like(truth), 0.05)
+    task.train([sample], Run(path, TrainingConfig(0.0005), ""), path)
+    assert Model(path).card.recipe["crop"] == side
 
 
 def paletted(indices, colours):

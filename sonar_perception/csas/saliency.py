@@ -63,10 +63,9 @@ class Saliency:
         if model is None:
             odds = logit(detectors.fused(frame)).clip(-_MAX_ODDS, _MAX_ODDS)
             return odds, np.ones_like(odds)
-        viewer = views.Viewer(
-            partial(self._network, model), int(model.card.recipe.get("crop", 192))
-        )
         channels, small = network_input(frame), shrunk(frame, self._side)
+        view_side = int(model.card.recipe.get("crop", max(small.grid.shape)))
+        viewer = views.Viewer(partial(self._network, model), view_side)
         wide = channels if small is frame else network_input(small)
         odds, trust = (resize(each, shape) for each in viewer.whole(wide))
         if max(shape) >= 2 * self._side and frame.layers.keys() & {"colour", "aspect"}:
