@@ -10,10 +10,10 @@ from benchmark.common import OUT, data
 from sonar_core.config import FrameConfig
 from sonar_core.filters import masked_blur, resize
 from sonar_core.frame import Frame
+from sonar_core.mosaic import Mosaic
 from sonar_core.readers import open_source
 from sonar_core.sidescan.builder import FrameBuilder
 from sonar_core.writers.files import write_png
-from sonar_core.writers.mosaic import Mosaic
 from sonar_sim.config import SeabedConfig, SonarConfig, VehicleConfig
 from sonar_sim.objects import Thing
 from sonar_sim.patch import Label

@@ -9,6 +9,13 @@ from numpy.typing import ArrayLike
 from sonar_core.pose import Pose, transform
 
 
+class Pixels(NamedTuple):
+    """An input image's own pixels. `matrix` is 3 x 3, from (column, row) of a centre to metres."""
+
+    matrix: np.ndarray
+    shape: tuple[int, int]
+
+
 class Grid(NamedTuple):
     """A view from above. Columns run along +x of `origin`, the top-left corner, rows along -y."""
 

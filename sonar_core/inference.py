@@ -18,6 +18,8 @@ _SEAL = b"\x72\x1b\x0a\x0fsonar_auv_crc32\x12\x08"
 """The start of one more ONNX metadata entry, whose value is eight hexadecimal digits."""
 _TILE, _CONTEXT = 1024, 64
 
+onnxruntime.disable_telemetry_events()  # For a program that imported it before this package.
+
 
 @dataclass(frozen=True)
 class ModelCard:

@@ -7,9 +7,9 @@ import numpy as np
 
 from sonar_core.frame import Frame
 from sonar_core.pose import Pose
+from sonar_core.raster import Raster
 from sonar_core.report import figures
 from sonar_core.report.page import Section
-from sonar_core.writers.raster import Raster
 from sonar_nav_tr.localizer import Estimate, Localizer, State
 from sonar_nav_tr.route import Route
 from sonar_nav_tr.view import GREY_A_NEPER, View

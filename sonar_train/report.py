@@ -9,10 +9,10 @@ import numpy as np
 
 from sonar_core.config import FrameConfig
 from sonar_core.filters import smooth_series
+from sonar_core.mosaic import Mosaic
 from sonar_core.readers import open_source
 from sonar_core.report import figures
 from sonar_core.report.page import Section, write_report
-from sonar_core.writers.mosaic import Mosaic
 from sonar_train.evaluation import Confusion, Segment, compare
 from sonar_train.folder import Item
 from sonar_train.run import Run

@@ -11,6 +11,7 @@ from sensor_msgs.msg import Image
 
 from sonar_auv.msg import CsasAlignment, CsasPass, DetectionArray, RouteMatch, SonarFrame
 from sonar_core.messages.decode import seconds
+from sonar_core.mosaic import Mosaic
 from sonar_core.pose import Pose
 from sonar_core.report.figures import COLOURS, Line, chart, seabed_map
 from sonar_core.report.page import Section, write_report
@@ -18,7 +19,6 @@ from sonar_core.ros import detections, frames
 from sonar_core.ros.geometry import from_pose
 from sonar_core.ros.images import from_image
 from sonar_core.ros.node import SonarNode
-from sonar_core.writers.mosaic import Mosaic
 from sonar_perception.csas import report as csas_report
 from sonar_sim.truth import RouteTruth
 

@@ -18,10 +18,10 @@ from sonar_core.amplitude import level, lost_contrast
 from sonar_core.config import FrameConfig
 from sonar_core.errors import InputError, reading
 from sonar_core.frame import Frame
-from sonar_core.grid import Grid
+from sonar_core.grid import Grid, Pixels
 from sonar_core.pose import Pose, transform
 from sonar_core.readers.image import brightness
-from sonar_core.readers.source import Pixels, Source
+from sonar_core.readers.source import Source
 
 _TILE, _MARGIN = 1024, 64
 _MAX_WHOLE_CELLS = 100_000_000

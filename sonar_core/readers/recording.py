@@ -12,11 +12,11 @@ from sonar_core.amplitude import from_grey
 from sonar_core.config import FrameConfig, RecordingConfig
 from sonar_core.errors import InputError
 from sonar_core.frame import Frame
+from sonar_core.mosaic import Mosaic
 from sonar_core.ping import Odometry, Ping, Reading
 from sonar_core.readers.source import Source
 from sonar_core.sidescan.builder import FrameBuilder
 from sonar_core.sidescan.synchronizer import WAIT_S
-from sonar_core.writers.mosaic import Mosaic
 
 _MAX_WHOLE_SIDE = 4000
 

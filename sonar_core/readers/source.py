@@ -3,18 +3,9 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
-
-import numpy as np
 
 from sonar_core.frame import Frame
-
-
-class Pixels(NamedTuple):
-    """An input image's own pixels. `matrix` is 3 x 3, from (column, row) of a centre to metres."""
-
-    matrix: np.ndarray
-    shape: tuple[int, int]
+from sonar_core.grid import Pixels
 
 
 class Source(ABC):
@@ -25,6 +16,13 @@ class Source(ABC):
     pixels: Pixels | None = None
     progress: float = 0.0
     """The share of the file that has been read."""
+    position_sigma_m: float = 0.0
+    """On each axis: what placing it had to assume, over and above the navigation's own error."""
+
+    @property
+    def notes(self) -> list[str]:
+        """Sentences for the report: what was assumed or left out. Complete after the last frame."""
+        return []
 
     @abstractmethod
     def frames(self) -> Iterator[Frame]:

@@ -13,9 +13,9 @@ from sonar_core import geodesy
 from sonar_core.aspect import colour_by_aspect
 from sonar_core.errors import InputError, reading
 from sonar_core.frame import Frame
-from sonar_core.grid import Grid
+from sonar_core.grid import Grid, Pixels
 from sonar_core.pose import Pose
-from sonar_core.readers.source import Pixels, Source
+from sonar_core.readers.source import Source
 
 MAX_SIDE = 10_000
 _FAILURES = (zipfile.BadZipFile, zlib.error, ValueError, TypeError, EOFError)

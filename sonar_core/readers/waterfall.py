@@ -13,12 +13,12 @@ from sonar_core.config import FrameConfig
 from sonar_core.errors import InputError
 from sonar_core.filters import masked_resize
 from sonar_core.frame import LAYERS, Frame, Track
-from sonar_core.grid import Grid
+from sonar_core.grid import Grid, Pixels
 from sonar_core.pose import Pose
 from sonar_core.readers.folder import SIDECAR_SUFFIXES
 from sonar_core.readers.image import brightness, is_false_colour, read_image
 from sonar_core.readers.sidecar import Sidecar, read_sidecar
-from sonar_core.readers.source import Pixels, Source
+from sonar_core.readers.source import Source
 from sonar_core.sidescan.gain import MEMORY_M, ColumnGain
 
 _Gain = Callable[[np.ndarray, range], tuple[np.ndarray, float | None]]

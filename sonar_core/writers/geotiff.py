@@ -6,7 +6,12 @@ from pathlib import Path
 import numpy as np
 
 from sonar_core.grid import Grid
+from sonar_core.raster import Raster
 from sonar_core.writers.files import atomic
+
+
+def write_raster(path: Path, raster: Raster, crs: str | None, nodata: int | None = 0) -> None:
+    write_geotiff(path, raster.grid, crs, raster.tiles(), "uint8", nodata)
 
 
 def write_geotiff(

@@ -3,9 +3,8 @@
 import cv2
 import numpy as np
 
-from sonar_core.grid import Grid
+from sonar_core.grid import Grid, Pixels
 from sonar_core.pose import transform
-from sonar_core.readers.source import Pixels
 
 
 class ImageMask:

@@ -13,8 +13,8 @@ import numpy as np
 from sonar_core.frame import Frame
 from sonar_core.grid import Grid
 from sonar_core.pose import Pose
+from sonar_core.raster import Raster
 from sonar_core.writers.geotiff import write_geotiff
-from sonar_core.writers.raster import Raster
 
 COVERAGE_CELL_M, DENSITY_CELL_M = 0.5, 25.0
 _MAX_DENSITY_SIDE = 4000

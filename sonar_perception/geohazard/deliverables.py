@@ -8,6 +8,7 @@ from sonar_core import geodesy
 from sonar_core.detection import Detection
 from sonar_core.report.page import Section, write_report
 from sonar_core.writers.detections import write_geojson, write_rows
+from sonar_core.writers.geotiff import write_raster
 from sonar_perception.geohazard import coverage, report
 from sonar_perception.geohazard.catalogue import COLUMNS, Record, catalogue, common_crs
 from sonar_perception.geohazard.config import CatalogueConfig
@@ -72,7 +73,7 @@ def _maps(folder: Path, lines: Sequence[Line], records: Sequence[Record]) -> lis
     with closing(coverage.coverage(footprints)) as looks:
         if not looks:
             return []
-        looks.write(folder / "coverage.tif", crs, nodata=None)
+        write_raster(folder / "coverage.tif", looks, crs, nodata=None)
         per_hectare, grid = coverage.density(looks, boulders)
         coverage.write_density(folder / "density.tif", per_hectare, grid, crs)
         return [report.coverage_section(looks.preview(800)[0], per_hectare)]

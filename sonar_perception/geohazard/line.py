@@ -14,10 +14,11 @@ from sonar_core.amplitude import to_grey
 from sonar_core.detection import Detection
 from sonar_core.frame import Frame
 from sonar_core.grid import Grid
+from sonar_core.mosaic import Mosaic
 from sonar_core.pose import wrap
 from sonar_core.readers.source import Source
+from sonar_core.writers.geotiff import write_raster
 from sonar_core.writers.mask import ImageMask
-from sonar_core.writers.mosaic import Mosaic
 from sonar_perception.geohazard.coverage import Footprint
 from sonar_perception.geohazard.detector import Detector
 
@@ -73,7 +74,7 @@ def scan(
         _keep(line, detector.flush(), recent)
         line.preview = mosaic.preview() if mosaic else None
         if mosaic and mosaic_path:
-            mosaic.write(mosaic_path, source.crs)
+            write_raster(mosaic_path, mosaic, source.crs)
     line.mask = mask.image if mask else None
     return line
 

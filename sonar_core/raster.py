@@ -4,14 +4,12 @@ import math
 import tempfile
 from collections.abc import Callable, Iterator
 from itertools import product
-from pathlib import Path
 
 import cv2
 import numpy as np
 
 from sonar_core.grid import Grid
 from sonar_core.pose import Pose
-from sonar_core.writers.geotiff import write_geotiff
 
 _TILE = 512
 
@@ -63,9 +61,6 @@ class Raster:
     def grid(self) -> Grid:
         left, top, right, bottom = self._bounds.astype(int).tolist()
         return self._grid(left, top, (bottom - top, right - left))
-
-    def write(self, path: Path, crs: str | None, nodata: int | None = 0) -> None:
-        write_geotiff(path, self.grid, crs, self.tiles(), "uint8", nodata)
 
     def preview(self, max_side: int = 1600) -> tuple[np.ndarray, Grid]:
         """One empty cell, if nothing was painted."""

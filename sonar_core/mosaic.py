@@ -2,7 +2,7 @@
 
 from sonar_core.amplitude import to_grey
 from sonar_core.frame import Frame
-from sonar_core.writers.raster import Raster
+from sonar_core.raster import Raster
 
 
 class Mosaic(Raster):
