@@ -15,7 +15,7 @@ setup(
     license=MANIFEST.findtext("license"),
     python_requires=">=3.11",
     packages=find_packages(include=["sonar_*"]),
-    package_data={"": ["*.html", "*.onnx", "definitions/*/*.msg"]},
+    package_data={"": ["*.html", "static/*", "*.onnx", "definitions/*/*.msg"]},
     install_requires=(ROOT / "requirements/run.in").read_text().split(),
     extras_require={
         "dask": ["dask", "distributed"],
