@@ -12,18 +12,25 @@ import cv2
 import numpy as np
 
 _FORMULA = ("=", "+", "-", "@", "\t", "\r")
+_PARTIAL = ".partial-"
 
 
 @contextmanager
-def atomic(path: Path) -> Iterator[Path]:
+def atomic(path: Path, scratch_in: Path | None = None) -> Iterator[Path]:
     """A scratch path of the same name, moved to `path` if the block succeeds."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    folder = Path(tempfile.mkdtemp(prefix=".partial-", dir=path.parent))
+    folder = Path(tempfile.mkdtemp(prefix=_PARTIAL, dir=scratch_in or path.parent))
     try:
         yield folder / path.name
         (folder / path.name).replace(path)
     finally:
         shutil.rmtree(folder)
+
+
+def remove_partial(folder: Path) -> None:
+    """What `atomic` left in a folder when its process was killed."""
+    for left in folder.glob(f"{_PARTIAL}*"):
+        shutil.rmtree(left, ignore_errors=True)
 
 
 def write_png(path: Path, image: np.ndarray) -> None:
