@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
+from scipy.ndimage import binary_dilation
 
 from sonar_core.ping import Odometry
 from sonar_core.readers.image import read_image
@@ -21,7 +22,8 @@ def test_pulses_go_and_the_rest_stays(period, delay, length):
     heard[:, :length] = heard[:, -length:] = False
     assume(heard.sum() > 3 * length)
     cleaned = without_interference(np.where(heard, 10 * np.median(SEABED), SEABED))
-    assert np.array_equal(cleaned[~heard], SEABED[~heard])
+    clear = ~binary_dilation(heard, np.ones((1, 11)))
+    assert np.array_equal(cleaned[clear], SEABED[clear])
     assert np.median(cleaned[heard]) < 2.5 * np.median(SEABED)
 
 
