@@ -23,6 +23,8 @@ class SeabedConfig(Settings):
     scours_ha: float = setting(3.0, "Pits and furrows a hectare.", low=0, high=5000)
     scour_size_m: float = setting(3.0, "Median width of a pit.", low=0.1, high=20)
     targets_ha: float = setting(0.05, "Man-made targets a hectare.", low=0, high=100)
+    slope_deg: float = setting(0.0, "Tilt of the whole seabed.", low=0, high=40)
+    uphill_deg: float = setting(90.0, "The direction that it rises in, anticlockwise from east.")
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,19 @@ class SonarConfig(Settings):
     shadow_db: float = setting(-18.0, "Multipath in shadows, against the seabed round them.")
     lambert: float = setting(1.5, "Exponent of the grazing angle's sine.", low=0.5, high=2)
     stripes: float = setting(1.0, "Scales ping-to-ping gain, dropouts and crosstalk.", low=0)
+    mount_x_m: float = setting(0.0, "The sonar ahead of the odometry's origin.")
+    mount_y_m: float = setting(0.0, "The sonar to port of the odometry's origin.")
+    mount_yaw_deg: float = setting(0.0, "Mounting angle, anticlockwise.", low=-45, high=45)
+    stamp_delay_s: float = setting(0.0, "How late the pings are stamped.", low=0, high=60)
+    sound_speed_error: float = setting(
+        0.0, "The share by which the sonar overstates each range.", low=-0.2, high=0.2
+    )
+    pinger_period: float = setting(
+        0.0, "Pings from one pulse of another pinger to the next. 0 is no pinger.", low=0
+    )
+    dead: str = setting(
+        "none", "The sides that send no pings.", choices=("none", "port", "starboard", "both")
+    )
 
 
 @dataclass(frozen=True)
@@ -43,9 +58,11 @@ class VehicleConfig(Settings):
     min_speed_m_s: float = setting(0.8, "Slower than this it cannot steer.", low=0, high=10)
     turn_radius_m: float = setting(8.0, "Tightest turn, through the water.", low=0.5, high=200)
     altitude_m: float = setting(6.0, "Height over the mean seabed.", low=2, high=100)
-    depth_m: float = setting(22.0, "Depth below the surface.", low=0, high=11_000)
+    depth_m: float = setting(22.0, "Depth below the surface, at the origin.", low=0, high=11_000)
     current_x_m_s: float = setting(0.1, "Current, eastward.")
     current_y_m_s: float = setting(-0.2, "Current, northward.")
+    dvl: bool = setting(True, "Odometry is over the ground. If not, it is blind to the current.")
+    wave_deg: float = setting(0.0, "Roll and pitch in waves, at their peaks.", low=0, high=20)
     scale_error: float = setting(0.01, "Odometry's error in distance.", low=-0.2, high=0.2)
     heading_drift_deg_h: float = setting(15.0, "Odometry's steady heading drift.")
     heading_walk_deg: float = setting(0.01, "Heading random walk, a root second.", low=0)

@@ -2,6 +2,9 @@
 
 import numpy as np
 
+PULSE_M, LOUDNESS = 2.0, 10.0
+"""A pulse's length in range, and its amplitude against the median echo."""
+
 
 def pulses(numbers: np.ndarray, samples: int, period: float, length: float) -> np.ndarray:
     """(pings, samples) bool: where pings of these numbers hear a pulse.

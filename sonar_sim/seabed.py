@@ -1,8 +1,10 @@
 """One seeded, unbounded world."""
 
+import cmath
+import math
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -38,6 +40,16 @@ class Seabed:
         self.config, self._things, self._clearings = config, things, clearings
         self._tile = lru_cache(cached_tiles)(self._make_tile)
         self._window = lru_cache(2)(self._make_window)
+
+    @property
+    def gradient(self) -> complex:
+        """Metres of rise a metre, east + i north, of the plane that all heights stand on."""
+        rise = math.tan(math.radians(self.config.slope_deg))
+        return cmath.rect(rise, math.radians(self.config.uphill_deg))
+
+    def plane_m(self, x: Any, y: Any) -> Any:
+        """That plane's height at a place or places. It is 0 at the origin."""
+        return self.gradient.real * x + self.gradient.imag * y
 
     def patch(self, grid: Grid) -> Patch:
         """The seabed on a north-up grid."""

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from sonar_core.ping import Odometry, Ping, Side
+from sonar_sim import pinger
 from sonar_sim.acoustics import gather, insonify, speckle
 from sonar_sim.config import SonarConfig
 from sonar_sim.seabed import Seabed
@@ -26,37 +27,64 @@ class Sidescan:
         self._number = 0
 
     def ping(self, poses: Sequence[Odometry]) -> list[Ping]:
-        """Both sides' pings from the sonar's true poses, where z is 0 at the sea's surface."""
-        time_s, x, y, yaw, z, roll, _ = np.array(poses).T
-        altitude_m = (self._water_depth_m + z[:, None]).astype(np.float32)
-        gain = np.exp(0.03 * self._config.stripes * self._rng.standard_normal((len(poses), 1)))
-        sides = []
+        """The pings from the vehicle's true poses, where z is 0 at the sea's surface."""
+        config = self._config
+        time_s, x, y, yaw, z, roll, pitch = np.array(poses).T[:, :, None]
+        place = x + 1j * y + np.exp(1j * yaw) * complex(config.mount_x_m, config.mount_y_m)
+        ahead = np.exp(1j * (yaw + np.radians(config.mount_yaw_deg)))
+        altitude_m = self._water_depth_m + z - self._seabed.plane_m(place.real, place.imag)
+        # Nose down, the fan meets the seabed astern, and on a slope its nearest point is uphill.
+        rise = self._seabed.gradient / ahead
+        astern_m = altitude_m * np.tan(pitch) / (1 - rise.real * np.tan(pitch))
+        below_m = (altitude_m + astern_m * rise.real) / np.cos(pitch)
+        tilt = np.arctan(rise.imag)
+        nearest = place + ahead * (1j * below_m * np.sin(tilt) * np.cos(tilt) - astern_m)
+        nearest_m = (below_m * np.cos(tilt)).astype(np.float32)
+
+        gain = np.exp(0.03 * config.stripes * self._rng.standard_normal((len(poses), 1)))
+        foreign = self._foreign(len(poses))
+        sides = {}
         for side in Side:
-            power = self._seabed_echo(side, x[:, None], y[:, None], yaw[:, None], altitude_m)
-            power = self._receive(power, altitude_m, -z[:, None], side * roll[:, None])
-            sides.append(np.minimum(_TYPICAL * gain * np.sqrt(power), _FULL_SCALE).astype("u2"))
+            if config.dead not in (side.name.lower(), "both"):
+                power = self._seabed_echo(nearest, 1j * side * ahead * np.cos(tilt), nearest_m)
+                power = self._receive(power, nearest_m, -z, side * (roll - tilt))
+                amplitude = gain * np.sqrt(power)
+                amplitude = np.hypot(amplitude, foreign * np.median(amplitude[:, ::8]))
+                sides[side] = np.minimum(_TYPICAL * amplitude, _FULL_SCALE).astype("u2")
+        stamps_s = (time_s[:, 0] + config.stamp_delay_s).tolist()
+        stated_step_m = config.step_m * (1 + config.sound_speed_error)
         pings = [
-            Ping(float(time_s[i]), side, self._number + i, samples[i], self._config.step_m)
-            for i in range(len(poses))
-            for side, samples in zip(Side, sides, strict=True)
+            Ping(stamp_s, side, self._number + i, samples[i], stated_step_m)
+            for i, stamp_s in enumerate(stamps_s)
+            for side, samples in sides.items()
         ]
         self._number += len(poses)
         return pings
 
+    def _foreign(self, count: int) -> np.ndarray | float:
+        """(pings, samples): another pinger's amplitude, against the median echo."""
+        if not self._config.pinger_period:
+            return 0.0
+        numbers = self._number + np.arange(count)
+        length = pinger.PULSE_M / self._config.step_m
+        heard = pinger.pulses(numbers, self._count, self._config.pinger_period, length)
+        return pinger.LOUDNESS * heard
+
     def _seabed_echo(
-        self, side: Side, x: np.ndarray, y: np.ndarray, yaw: np.ndarray, altitude_m: np.ndarray
+        self, nearest: np.ndarray, outward: np.ndarray, nearest_m: np.ndarray
     ) -> np.ndarray:
-        """(pings, samples), from two rays that stand for the width of the beam."""
+        """(pings, samples), from two rays that stand for the width of the beam.
+
+        Places are east + i north, and `outward` is what a metre down the slope covers of them.
+        """
         config, ground_m = self._config, self._range_m
-        bearing = yaw + side * np.pi / 2
-        spread = 0.3 * np.radians(config.beam_width_deg)
-        bearing = np.r_[bearing - spread, bearing + spread]
-        x, y = np.r_[x, x] + np.cos(bearing) * ground_m, np.r_[y, y] + np.sin(bearing) * ground_m
-        height_m, strength_db, _ = self._seabed.sample(x, y, config.step_m)
-        drop_m = np.r_[altitude_m, altitude_m] - height_m
+        spread = np.exp(0.3j * np.radians(config.beam_width_deg))
+        places = np.r_[nearest, nearest] + np.r_[outward / spread, outward * spread] * ground_m
+        height_m, strength_db, _ = self._seabed.sample(places.real, places.imag, config.step_m)
+        drop_m = np.r_[nearest_m, nearest_m] - height_m
         power, slant_m = insonify(drop_m, strength_db, ground_m, config.lambert)
         power = gather(power, slant_m / np.float32(config.step_m), self._count)
-        return (power[: len(yaw)] + power[len(yaw) :]) / 2
+        return (power[: len(nearest)] + power[len(nearest) :]) / 2
 
     def _receive(
         self, power: np.ndarray, altitude_m: np.ndarray, depth_m: np.ndarray, roll: np.ndarray

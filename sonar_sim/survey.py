@@ -27,7 +27,7 @@ class Survey:
         pings_a_step: int = 2,
         steps_a_batch: int = 16,
     ) -> None:
-        self.vehicle = Vehicle(vehicle, seed, start)
+        self.vehicle = Vehicle(vehicle, seed, start, seabed.plane_m)
         self.truth = [self.vehicle.truth()]
         """The true pose after each step."""
         self._seabed, self._config, self._step_m = seabed, vehicle, sonar.step_m
@@ -52,6 +52,7 @@ class Survey:
             return []
         time_s, x, y, _, z, _, _ = np.array(poses)[self._pings_a_step - 1 :: self._pings_a_step].T
         below_m = self._seabed.sample(x[None], y[None], self._step_m).height_m[0]
+        below_m = below_m + self._seabed.plane_m(x, y)
         altitudes = map(Altitude, time_s.tolist(), (self._water_depth_m + z - below_m).tolist())
         return [*altitudes, *self._sonar.ping(poses)]
 

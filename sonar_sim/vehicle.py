@@ -1,6 +1,7 @@
 """A torpedo vehicle, and the odometry that drifts away from it."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -10,15 +11,28 @@ from sonar_sim.config import VehicleConfig
 
 START_S = 1.0
 """Not 0, which in a message means that the time is unset."""
+_CLIMB_M_S = 0.3
+_ROLL_PERIOD_S, _PITCH_PERIOD_S, _HEAVE_M_A_DEG = 5.3, 7.0, 0.06
 
 
 class Vehicle:
-    def __init__(self, config: VehicleConfig, seed: int = 0, start: Pose | None = None) -> None:
+    def __init__(
+        self,
+        config: VehicleConfig,
+        seed: int = 0,
+        start: Pose | None = None,
+        plane_m: Callable[[float, float], float] = lambda x, y: 0.0,
+    ) -> None:
+        """It keeps its altitude over a seabed whose height at a place is `plane_m`."""
         self._config, self._rng = config, np.random.default_rng([seed, 2])
         self.time_s = START_S
         self.pose = self.reckoned = start or Pose()
         """Where it is, and where its odometry says that it is."""
-        self._turn_rate = 0.0
+        self.altitude_m = config.altitude_m
+        """Set it to climb or dive."""
+        self.twist = Pose()
+        """The odometry's speeds ahead and to port, and its rate of turn."""
+        self._turn_rate, self._climbed_m, self._plane_m = 0.0, 0.0, plane_m
 
     def step(self, speed_m_s: float, turn_rate: float, duration_s: float) -> None:
         """With a speed of 0 it drifts, and cannot turn."""
@@ -38,13 +52,21 @@ class Vehicle:
         # A DVL measures motion over the ground, so the current does not fool it.
         step = self.pose.inverse() @ moved
         walk = self._rng.standard_normal(3) * math.sqrt(duration_s)
+        ahead_m = step.x * (1 + config.scale_error) + config.position_walk_m * walk[0]
+        port_m = step.y * (1 + config.scale_error) + config.position_walk_m * walk[1]
+        if not config.dvl:
+            ahead_m = speed_m_s * duration_s * (1 + config.scale_error)
+            ahead_m += config.position_walk_m * walk[0]
+            port_m = ahead_m * turned / 2
         drift_deg = config.heading_drift_deg_h / 3600 * duration_s
-        self.reckoned @= Pose(
-            step.x * (1 + config.scale_error) + config.position_walk_m * walk[0],
-            step.y * (1 + config.scale_error) + config.position_walk_m * walk[1],
-            step.yaw + math.radians(drift_deg + config.heading_walk_deg * walk[2]),
-        )
+        drift = math.radians(drift_deg + config.heading_walk_deg * walk[2])
+        reckoned_step = Pose(ahead_m, port_m, step.yaw + drift)
+        self.reckoned @= reckoned_step
+        self.twist = Pose(*(each / duration_s for each in reckoned_step))
         self.pose, self.time_s = moved, self.time_s + duration_s
+
+        owed_m, limit_m = self.altitude_m - config.altitude_m - self._climbed_m, _CLIMB_M_S
+        self._climbed_m += min(max(owed_m, -limit_m * duration_s), limit_m * duration_s)
 
     def truth(self) -> Odometry:
         return self._with_depth(self.pose)
@@ -53,6 +75,12 @@ class Vehicle:
         return self._with_depth(self.reckoned)
 
     def _with_depth(self, pose: Pose) -> Odometry:
-        heave_m = 0.25 * math.sin(self.time_s / 9) + 0.1 * math.sin(self.time_s / 3.7)
-        roll = 0.015 * math.sin(self.time_s / 0.9) + 0.2 * self._turn_rate
-        return Odometry(self.time_s, *pose, heave_m - self._config.depth_m, roll)
+        time_s, wave_deg = self.time_s, self._config.wave_deg
+        pitch_phase = math.tau * time_s / _PITCH_PERIOD_S
+        heave_m = 0.25 * math.sin(time_s / 9) + 0.1 * math.sin(time_s / 3.7)
+        heave_m += _HEAVE_M_A_DEG * wave_deg * math.cos(pitch_phase)
+        roll = 0.015 * math.sin(time_s / 0.9) + 0.2 * self._turn_rate
+        roll += math.radians(wave_deg) * math.sin(math.tau * time_s / _ROLL_PERIOD_S)
+        pitch = math.radians(wave_deg) * math.sin(pitch_phase)
+        z = self._plane_m(self.pose.x, self.pose.y) + self._climbed_m - self._config.depth_m
+        return Odometry(time_s, *pose, z + heave_m, roll, pitch)

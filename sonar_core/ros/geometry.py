@@ -7,10 +7,12 @@ import numpy as np
 from builtin_interfaces.msg import Time
 from geometry_msgs import msg as geometry
 from nav_msgs.msg import Path
+from scipy.spatial.transform import Rotation
 from std_msgs.msg import Header
 
 from sonar_core.errors import InputError
 from sonar_core.messages.decode import roll_pitch_yaw
+from sonar_core.ping import Odometry
 from sonar_core.pose import Pose
 
 UNKNOWN_VARIANCE = 1e6
@@ -49,6 +51,12 @@ def to_transform(header: Header, child: str, pose: Pose, z: float = 0.0) -> Any:
     message.transform.translation = geometry.Vector3(x=float(pose.x), y=float(pose.y), z=z)
     message.transform.rotation = to_pose(pose).orientation
     return message
+
+
+def to_attitude(odometry: Odometry) -> geometry.Quaternion:
+    turn = Rotation.from_euler("ZYX", [odometry.yaw, odometry.pitch, odometry.roll])
+    x, y, z, w = turn.as_quat().tolist()
+    return geometry.Quaternion(x=x, y=y, z=z, w=w)
 
 
 def to_path(header: Header, points: np.ndarray, z: np.ndarray | None = None) -> Path:

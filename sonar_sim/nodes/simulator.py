@@ -3,6 +3,7 @@
 import time
 
 from geometry_msgs.msg import PoseStamped, Twist
+from nav_msgs import msg as nav
 from rosgraph_msgs.msg import Clock
 from tf2_msgs.msg import TFMessage
 
@@ -12,10 +13,10 @@ from sonar_core.grid import Grid
 from sonar_core.messages.decode import SIDES
 from sonar_core.messages.encode import encode
 from sonar_core.messages.types import TOPIC_TYPES, message_class
-from sonar_core.ping import Reading
+from sonar_core.ping import Odometry, Reading
 from sonar_core.pose import Pose
 from sonar_core.ros import frames
-from sonar_core.ros.geometry import to_header, to_pose, to_time, to_transform
+from sonar_core.ros.geometry import to_attitude, to_header, to_pose, to_time, to_transform
 from sonar_core.ros.node import SonarNode
 from sonar_core.ros.run import run
 from sonar_sim import circular
@@ -79,18 +80,29 @@ class SimulatorNode(SonarNode):
         else:
             readings = self._survey.step(self._command.linear.x, self._command.angular.z)
         self._clock_output.publish(Clock(clock=to_time(vehicle.time_s)))
-        link = to_transform(
-            to_header(vehicle.time_s, "odom"), "base_link", vehicle.reckoned, vehicle.odometry().z
-        )
-        self._tf.publish(TFMessage(transforms=[link]))
         self._truth.publish(
             PoseStamped(header=to_header(vehicle.time_s, "world"), pose=to_pose(vehicle.pose))
         )
         for reading in readings:
-            topic, data = encode(reading)
-            self._readings[topic].publish(data)
+            if isinstance(reading, Odometry):
+                self._publish_odometry(reading)
+            else:
+                topic, data = encode(reading)
+                self._readings[topic].publish(data)
         if self._started and (lap := self._laps.add(vehicle.pose, vehicle.reckoned)):
             self._publish_pass(*lap)
+
+    def _publish_odometry(self, odometry: Odometry) -> None:
+        header, attitude = to_header(odometry.time_s, "odom"), to_attitude(odometry)
+        link = to_transform(header, "base_link", odometry.pose, odometry.z)
+        link.transform.rotation = attitude
+        self._tf.publish(TFMessage(transforms=[link]))
+        message = nav.Odometry(header=header, child_frame_id="base_link")
+        message.pose.pose = to_pose(odometry.pose, odometry.z)
+        message.pose.pose.orientation = attitude
+        twist = message.twist.twist
+        twist.linear.x, twist.linear.y, twist.angular.z = map(float, self._survey.vehicle.twist)
+        self._readings["odom"].publish(message)
 
     def _publish_pass(self, true: Pose, reckoned: Pose, radius_m: float) -> None:
         if true.distance(self._scene[1]) > radius_m:
