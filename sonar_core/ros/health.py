@@ -28,7 +28,9 @@ class Health:
     def silence_s(self, topic: str) -> float:
         return time.monotonic() - self._heard_s.get(topic, 0.0)
 
-    def status(self, name: str, queued: int, errors: list[str]) -> DiagnosticStatus:
+    def status(
+        self, name: str, queued: int, errors: list[str], facts: dict[str, str]
+    ) -> DiagnosticStatus:
         now, (then, had, had_dropped) = time.monotonic(), self._last
         received, dropped = Counter(dict(self.received)), Counter(dict(self.dropped))
         self._last = now, received, dropped
@@ -48,6 +50,7 @@ class Health:
             "queued": queued,
             "dropped": dropped.total(),
             **{f"dropped {cause}": count for cause, count in dropped.items()},
+            **facts,
         }
         level = DiagnosticStatus.WARN if warnings else DiagnosticStatus.OK
         return DiagnosticStatus(

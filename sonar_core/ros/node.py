@@ -2,15 +2,18 @@
 
 import time
 import traceback
+from collections import deque
 from collections.abc import Callable
 from typing import Any, ClassVar, TypeVar
 
 from diagnostic_msgs.msg import DiagnosticArray
 from rcl_interfaces.msg import SetParametersResult
+from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.clock import Clock, ClockType
 from rclpy.event_handler import SubscriptionEventCallbacks
 from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.task import Future
 
 from sonar_core.errors import InputError
 from sonar_core.ros import parameters
@@ -40,6 +43,8 @@ class SonarNode(LifecycleNode):
         """Set it to end the process."""
         self._undo: list[Callable[[], object]] = []
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        self._obeyed: deque[Future] = deque()
+        self._wake = self.create_guard_condition(self._answer)
 
     def setup(self) -> None:
         raise NotImplementedError
@@ -56,6 +61,10 @@ class SonarNode(LifecycleNode):
 
     def errors(self) -> list[str]:
         return []
+
+    def facts(self) -> dict[str, str]:
+        """Further values for /diagnostics."""
+        return {}
 
     def settings(self, config: type[S]) -> S:
         return config.pick(self._values)
@@ -110,21 +119,48 @@ class SonarNode(LifecycleNode):
     def _has_one_publisher(self, subscription: Any) -> bool:
         return self.count_publishers(subscription.topic_name) == 1
 
-    def offer(self, kind: Any, name: str, handle: Callable[[Any, Any], str]) -> None:
-        """A service with `success` and `message`. `handle` gives the message, or raises."""
+    def offer(
+        self,
+        kind: Any,
+        name: str,
+        handle: Callable[[Any, Any], str],
+        then: Callable[[], None] = lambda: None,
+    ) -> None:
+        """A service with `success` and `message`. `handle` gives the message, or raises.
 
-        def respond(request: Any, response: Any) -> Any:
+        It runs on the worker, ahead of what is queued, so the executor never waits for it. If it
+        succeeds, `then` runs on the executor before the response is sent.
+        """
+
+        def obey(request: Any, response: Any, done: Future) -> None:
             try:
-                if not self.active:
-                    raise InputError(f"{self.get_name()} is not active")
-                with self.worker.lock:
-                    response.message, response.success = handle(request, response), True
+                response.message, response.success = handle(request, response), True
             except InputError as error:
                 response.message = str(error)
+            except Exception as error:
+                response.message = f"failed with {type(error).__name__}"
+                self.get_logger().error(traceback.format_exc())
+            self._obeyed.append(done)
+            self._wake.trigger()
+
+        async def respond(request: Any, response: Any) -> Any:
+            if not self.active:
+                response.message = f"{self.get_name()} is not active"
+                return response
+            done = Future(executor=self.executor)
+            self.worker.put_first(lambda: obey(request, response, done))
+            await done
+            if response.success and self.active:
+                self.attempt(name, then)
             return response
 
-        service = self.create_service(kind, name, respond)
+        service = self.create_service(kind, name, respond, callback_group=ReentrantCallbackGroup())
         self._undo.append(lambda: self.destroy_service(service))
+
+    def _answer(self) -> None:
+        while self._obeyed:
+            self._obeyed.popleft().set_result(None)
+            self.executor.wake()
 
     def every(self, period_s: float, action: Callable[[], None]) -> None:
         """On the wall clock, which goes on when /clock stops."""
@@ -201,7 +237,7 @@ class SonarNode(LifecycleNode):
 
     def _diagnose(self) -> None:
         status = self.health.status(
-            self.get_fully_qualified_name(), len(self.worker), self.errors()
+            self.get_fully_qualified_name(), len(self.worker), self.errors(), self.facts()
         )
         message = DiagnosticArray(status=[status])
         message.header.stamp = self.get_clock().now().to_msg()

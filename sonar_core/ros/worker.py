@@ -8,6 +8,7 @@ from collections.abc import Callable
 class Worker:
     def __init__(self, size: int | None) -> None:
         self._queue: deque[Callable[[], None]] = deque(maxlen=size)
+        self._urgent: deque[Callable[[], None]] = deque()
         self._changed = threading.Condition()
         self._stopping = False
         self.lock = threading.RLock()
@@ -26,8 +27,14 @@ class Worker:
             self._changed.notify()
         return room
 
+    def put_first(self, task: Callable[[], None]) -> None:
+        """It runs after the task in hand and any like it, and is never dropped to make room."""
+        with self._changed:
+            self._urgent.append(task)
+            self._changed.notify()
+
     def stop(self) -> None:
-        """Finishes the task in hand, and drops the rest."""
+        """Finishes the task in hand and those put first, and drops the rest."""
         with self._changed:
             self._stopping = True
             self._changed.notify()
@@ -36,9 +43,9 @@ class Worker:
     def _run(self) -> None:
         while True:
             with self._changed:
-                self._changed.wait_for(lambda: self._queue or self._stopping)
-                if self._stopping:
+                self._changed.wait_for(lambda: self._urgent or self._queue or self._stopping)
+                if self._stopping and not self._urgent:
                     return
-                task = self._queue.popleft()
+                task = (self._urgent or self._queue).popleft()
             with self.lock:
                 task()
