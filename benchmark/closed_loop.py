@@ -11,8 +11,9 @@ from sonar_core.ping import Odometry, Reading
 from sonar_core.pose import Pose
 from sonar_core.sidescan.builder import FrameBuilder
 from sonar_nav_tr.config import GuidanceConfig, LocalizerConfig
-from sonar_nav_tr.localizer import State
+from sonar_nav_tr.localizer import Estimate, State
 from sonar_nav_tr.navigator import Mode, Navigator
+from sonar_nav_tr.outcome import Code, Outcome
 from sonar_sim.config import SeabedConfig, SonarConfig, VehicleConfig
 from sonar_sim.follower import Follower
 from sonar_sim.seabed import Clearing, Seabed
@@ -21,17 +22,77 @@ from sonar_sim.truth import RouteTruth
 from sonar_sim.vehicle import Vehicle
 
 SONAR = SonarConfig(step_m=0.125)
+_PATIENCE = 4
+"""A return that takes this many times as long as the way out has no ending."""
 
 
-class Outcome(NamedTuple):
+class Mission(NamedTuple):
+    seed: int
+    path: np.ndarray
+    vehicle: VehicleConfig
+    seabed: Seabed
+    sonar: SonarConfig = SONAR
+    return_altitude_m: float = VehicleConfig.altitude_m
+
+
+class Result(NamedTuple):
+    outcome: Outcome | None
     home_m: float
-    reckoned_home_m: float
-    """How far from home the same vehicle ends when it retraces its odometry."""
+    """How far from home the vehicle truly is when the order ends."""
+    nearest_home_m: float
     off_track_m: np.ndarray
     error_m: np.ndarray
     mahalanobis: np.ndarray
     """Squared, of the true position under each estimate."""
     states: list[State]
+    measured: dict[str, str]
+    faults: list[str]
+
+    @property
+    def has_arrived(self) -> bool:
+        return self.outcome is not None and self.outcome.code == Code.ARRIVED
+
+
+class Dive:
+    """A simulated vehicle that a Navigator guides, as the node does a real one."""
+
+    def __init__(self, survey: Survey, navigator: Navigator) -> None:
+        self.survey, self.navigator = survey, navigator
+        self._builder = FrameBuilder(FrameConfig())
+        self.reckoned: list[tuple[float, ...]] = []
+        self.estimates: list[tuple[float, Estimate]] = []
+
+    def feed(self, readings: list[Reading]) -> None:
+        for reading in readings:
+            if isinstance(reading, Odometry):
+                self.reckoned.append(reading[:4])
+                self.navigator.add_odometry(reading)
+            for frame in self._builder.add(reading):
+                if estimate := self.navigator.add_frame(frame):
+                    self.estimates.append((frame.time_s, estimate))
+
+    def fly(self, path: np.ndarray) -> None:
+        """By dead reckoning."""
+        follower = Follower(path)
+        while follower.remaining_m > 0:
+            self.feed(self.survey.steer(follower, self.survey.vehicle.reckoned))
+
+    def obey(self, mode: Mode, steps: int) -> None:
+        """Follows the navigator's goals until the order ends. Without one, it runs straight."""
+        navigator, follower, leg = self.navigator, None, None
+        navigator.follow(mode)
+        for _ in range(steps):
+            if navigator.outcome:
+                return
+            if (goal := navigator.goal) and goal.leg is not leg:
+                follower, leg = Follower(goal.path.points[goal.leg]), goal.leg
+            if follower is None:
+                self.feed(self.survey.step(VehicleConfig.speed_m_s, 0))
+                continue
+            if follower.remaining_m <= 0:
+                navigator.goal_reached(leg)
+            if not navigator.outcome:
+                self.feed(self.survey.steer(follower, navigator.guidance.pose))
 
 
 def winding_path(rng: np.random.Generator, length_m: float) -> np.ndarray:
@@ -55,64 +116,63 @@ def drifting_vehicle(rng: np.random.Generator) -> VehicleConfig:
     )
 
 
-def fly(seed: int, length_m: float = 2000, featureless_m: float = 200) -> Outcome:
+def plain_mission(seed: int, length_m: float = 2000, featureless_m: float = 200) -> Mission:
+    """A DVL and a calibrated sonar, and a featureless stretch in the middle."""
     rng = np.random.default_rng([seed, 6])
     path, vehicle = winding_path(rng, length_m), drifting_vehicle(rng)
-    # Wide enough that the whole swath is blank for `featureless_m` of the track.
-    radius_m = np.hypot(featureless_m / 2, SONAR.range_m) * bool(featureless_m)
-    by_odometry = Vehicle(vehicle, seed)
-    outbound = _reckon(by_odometry, path, vehicle)
-    clearing = Clearing(*outbound[round(len(outbound) * rng.uniform(0.3, 0.7)), :2], radius_m)
-    _reckon(by_odometry, outbound[::-1, 2:], vehicle)
+    outbound = reckon(Vehicle(vehicle, seed), path)
+    middle = outbound[round(len(outbound) * rng.uniform(0.3, 0.7))]
+    clearings = [clearing(*middle[:2], featureless_m)] if featureless_m else []
+    seabed = Seabed(SeabedConfig(seed=seed), clearings=clearings, cached_tiles=1500)
+    return Mission(seed, path, vehicle, seabed)
 
-    seabed = Seabed(SeabedConfig(seed=seed), clearings=[clearing], cached_tiles=1500)
-    survey, builder = Survey(seabed, SONAR, vehicle, seed), FrameBuilder(FrameConfig())
+
+def clearing(x: float, y: float, length_m: float) -> Clearing:
+    """Wide enough that the whole swath is blank for `length_m` of a track through its middle."""
+    return Clearing(x, y, np.hypot(length_m / 2, SONAR.range_m))
+
+
+def fly(mission: Mission, route: Path | None = None) -> Result:
+    """The route is kept only if it is given a path."""
+    survey = Survey(mission.seabed, mission.sonar, mission.vehicle, mission.seed)
     navigator = Navigator(LocalizerConfig(), GuidanceConfig())
-    reckoned, estimates = [], []
-
-    def feed(readings: list[Reading]) -> None:
-        for reading in readings:
-            if isinstance(reading, Odometry):
-                reckoned.append(reading[:4])
-                navigator.add_odometry(reading)
-            for frame in builder.add(reading):
-                if estimate := navigator.add_frame(frame):
-                    estimates.append((frame.time_s, estimate))
-
+    dive = Dive(survey, navigator)
     with tempfile.TemporaryDirectory() as folder:
-        navigator.teach(Path(folder) / "route")
-        follower = Follower(path)
-        while follower.remaining_m > 0:
-            feed(survey.steer(follower, survey.vehicle.reckoned))
-        turn, guidance, sent = len(survey.truth), navigator.guidance, None
-        navigator.follow(Mode.RETURN_HOME)
-        feed(survey.step(vehicle.speed_m_s, 0))
-        while len(survey.truth) < 3 * turn:
-            if guidance.path and guidance.leg and guidance.leg is not sent:
-                follower, sent = Follower(guidance.path.points[guidance.leg]), guidance.leg
-            if follower.remaining_m <= 0:
-                break
-            feed(survey.steer(follower, guidance.pose))
+        navigator.teach(route or Path(folder) / "route")
+        dive.fly(mission.path)
+        turn, survey.vehicle.altitude_m = len(survey.truth), mission.return_altitude_m
+        dive.obey(Mode.RETURN_HOME, _PATIENCE * turn)
+        outcome, measured, faults = navigator.outcome, navigator.measured(), navigator.faults
         navigator.close()
 
-    truth = RouteTruth(np.array(survey.truth)[:, :4], np.array(reckoned), turn)
-    errors = np.array([truth.at(time_s) - each.pose[:2] for time_s, each in estimates])
-    information = np.linalg.inv([each.covariance[:2, :2] for _, each in estimates])
-    return Outcome(
+    true = np.array(survey.truth)[:, :4]
+    truth, estimates = RouteTruth(true, np.array(dive.reckoned), turn), dive.estimates
+    errors = np.reshape([truth.at(time_s) - each.pose[:2] for time_s, each in estimates], (-1, 2))
+    covariances = np.reshape([each.covariance[:2, :2] for _, each in estimates], (-1, 2, 2))
+    return Result(
+        outcome,
         home_m=survey.vehicle.pose.distance(Pose()),
-        reckoned_home_m=by_odometry.pose.distance(Pose()),
+        nearest_home_m=float(np.hypot(*true[turn:, 1:3].T).min()),
         off_track_m=truth.off_track_m,
         error_m=np.hypot(*errors.T),
-        mahalanobis=np.einsum("ni,nij,nj->n", errors, information, errors),
+        mahalanobis=np.einsum("ni,nij,nj->n", errors, np.linalg.inv(covariances), errors),
         states=[estimate.state for _, estimate in estimates],
+        measured=measured,
+        faults=faults,
     )
 
 
-def _reckon(vehicle: Vehicle, path: np.ndarray, config: VehicleConfig) -> np.ndarray:
+def reckoned_home_m(mission: Mission) -> float:
+    """How far from home the same vehicle ends when it retraces its odometry."""
+    vehicle = Vehicle(mission.vehicle, mission.seed)
+    reckon(vehicle, reckon(vehicle, mission.path)[::-1, 2:])
+    return vehicle.pose.distance(Pose())
+
+
+def reckon(vehicle: Vehicle, path: np.ndarray) -> np.ndarray:
     """Flies a path with no sonar. (steps, 4): the true and the reckoned positions."""
-    follower, places = Follower(path), []
+    follower, places, speed_m_s = Follower(path), [], VehicleConfig.speed_m_s
     while follower.remaining_m > 0:
-        turn_rate = follower.turn_rate(vehicle.reckoned, config.speed_m_s)
-        vehicle.step(config.speed_m_s, turn_rate, STEP_S)
+        vehicle.step(speed_m_s, follower.turn_rate(vehicle.reckoned, speed_m_s), STEP_S)
         places.append([*vehicle.pose[:2], *vehicle.reckoned[:2]])
     return np.array(places)

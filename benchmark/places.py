@@ -17,7 +17,7 @@ from sonar_core.pose import Pose
 from sonar_core.sidescan.builder import FrameBuilder
 from sonar_nav_tr.localizer import Localizer
 from sonar_nav_tr.matchers.places import PlaceMatcher
-from sonar_nav_tr.matchers.registration import Query
+from sonar_nav_tr.matchers.query import Query
 from sonar_nav_tr.route import Route
 from sonar_nav_tr.view import View
 from sonar_sim.config import SeabedConfig
@@ -70,7 +70,7 @@ def top_one(seed: int, places: int = 200, peers: bool = True) -> Iterator[dict]:
         def ours(frame: Frame) -> float:
             localizer.reset()
             found = localizer.search([Query(View.from_frame(frame, route.cell_m))])
-            return found[0].pose.x if found else np.nan
+            return found[0].belief.pose.x if found else np.nan
 
         methods = {"sonar_auv": ours}
         if peers:

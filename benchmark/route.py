@@ -1,14 +1,17 @@
 """Teach and repeat, beside SIFT, plain correlation and the paper's matcher."""
 
+import math
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+import cv2
 import numpy as np
+from scipy.interpolate import make_interp_spline
 
-from benchmark import closed_loop, places, real_route
+from benchmark import closed_loop, missions, places, real_route
 from benchmark.common import data, train_matcher
 from benchmark.route_peers import CELL_M, FRAME_PINGS, Correlation, Sift, prepared
 from sonar_core.config import FrameConfig
@@ -22,6 +25,7 @@ from sonar_core.sidescan.builder import FrameBuilder
 from sonar_nav_tr.config import LocalizerConfig
 from sonar_nav_tr.localizer import Localizer, State
 from sonar_nav_tr.route import Route
+from sonar_sim import pinger
 from sonar_sim.config import SeabedConfig
 from sonar_sim.seabed import Seabed
 from sonar_sim.survey import Survey
@@ -29,6 +33,17 @@ from sonar_sim.survey import Survey
 SEEDS = range(20)
 """Development used seeds from 100 on."""
 LINES = (170, 171, 173)
+ACROSS_M, ALONG_M = 0.26, 0.4
+PINGER_PERIODS = (3.125, 3.125, 2.5, 1.6, 4.3, 2.0, 7.7, 5.25, 12.0, 9.4)
+"""In pings."""
+DISTORTIONS = {
+    "sheared by 12 degrees": (12, 1, 1),
+    "sheared by -12 degrees": (-12, 1, 1),
+    "10% longer": (0, 1.1, 1),
+    "10% shorter": (0, 0.9, 1),
+    "10% wider": (0, 1, 1.1),
+    "10% narrower": (0, 1, 0.9),
+}
 
 
 def image(line: int) -> np.ndarray:
@@ -115,17 +130,97 @@ def real_impostors() -> Iterator[dict]:
         yield {"case": name, "data": "real", "frames": len(tracking), "tracking": sum(tracking)}
 
 
+def pinged(pixels: np.ndarray, period: float, delay: float, every_ping: bool) -> np.ndarray:
+    """With a pulse every `period` pings, or one in every ping whose range has that period."""
+    numbers, length = np.arange(len(pixels)) + delay, pinger.PULSE_M / ACROSS_M
+    half = pixels.shape[1] // 2
+    heard = pinger.pulses(numbers, half, period, length)
+    if every_ping:
+        heard = (np.arange(half) - numbers[:, None] / period * half) % half < length
+    loud = pinger.LOUDNESS * np.median(pixels[pixels > 0])
+    return np.where(np.c_[heard[:, ::-1], heard], loud, pixels).astype(np.float32)
+
+
+def real_pingers(periods: Sequence[float] = PINGER_PERIODS) -> Iterator[dict]:
+    """Both lines hear it, with a delay of their own. The two kinds of pulse take turns."""
+    rng, summaries, found = np.random.default_rng(13), [], []
+    for number, period in enumerate(periods):
+        legs = {
+            line: frames(pinged(image(line), period, rng.uniform(0, period), number % 2 == 0))
+            for line in LINES
+        }
+        parts = []
+        for a in LINES:
+            with taught(legs[a]) as route:
+                for b in set(LINES) - {a}:
+                    parts.append(real_route.errors(a, b, _track(route, legs[b])))
+        summaries.append(real_route.summary(np.concatenate(parts)))
+        found += parts
+    yield {
+        "case": "a second pinger in both lines",
+        "data": "real",
+        **real_route.summary(np.concatenate(found)),
+        "least_right": min(each["right"] for each in summaries),
+        "most_wrong": max(each["wrong"] for each in summaries),
+    }
+
+
+def distorted(pixels: np.ndarray, shear_deg: float, along: float, across: float) -> np.ndarray:
+    """About the nadir. A shear moves each range along the track, as crabbing does."""
+    rows, columns = round(len(pixels) * along), 2 * round(pixels.shape[1] * across / 2)
+    skew = math.tan(math.radians(shear_deg)) * ACROSS_M / ALONG_M
+    left = pixels.shape[1] // 2 - columns // 2 / across
+    matrix = np.array([[1 / across, 0, left], [skew, 1 / along, -skew * (columns // 2)]])
+    flags = cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR
+    picture, seen = (
+        cv2.warpAffine(each.astype(np.float32), matrix, (columns, rows), flags=flags)
+        for each in (pixels, pixels > 0)
+    )
+    return picture * (seen > 0.99)
+
+
+def real_distortions(changes: dict = DISTORTIONS) -> Iterator[dict]:
+    """A row is wrong if it lies over 20 m from where the same ping lies without the distortion."""
+    counts = {name: ([], []) for name in changes}
+    for a in LINES:
+        with taught(frames(image(a))) as route:
+            for b in set(LINES) - {a}:
+                plain = _track(route, frames(image(b)))
+                share = np.mean([state == State.TRACKING for _, state, _ in plain])
+                placed = np.array([(n, *pose[:2]) for n, _, pose in plain if np.isfinite(pose.x)])
+                place_at = make_interp_spline(placed[:, 0], placed[:, 1:], k=1)
+                for name, (shear_deg, along, across) in changes.items():
+                    leg = frames(distorted(image(b), shear_deg, along, across))
+                    off_m = [
+                        math.dist(pose[:2], place_at(ping / along))
+                        for ping, state, pose in _track(route, leg)
+                        if state == State.TRACKING
+                    ]
+                    counts[name][0].append(len(off_m) / len(leg) / share)
+                    counts[name][1].extend(off_m)
+    for name, (shares, off_m) in counts.items():
+        yield {
+            "case": name,
+            "data": "real",
+            "share_still_tracking": round(float(np.mean(shares)), 3),
+            "worst_pair": round(float(min(shares)), 3),
+            "wrong_rows": sum(each > 20 for each in off_m),
+            "worst_m": round(max(off_m), 1),
+        }
+
+
 def closed_loops(seeds: range = SEEDS) -> Iterator[dict]:
-    runs = [closed_loop.fly(seed) for seed in seeds]
+    plans = (closed_loop.plain_mission(seed) for seed in seeds)
+    flown = [(closed_loop.fly(each), closed_loop.reckoned_home_m(each)) for each in plans]
+    runs, reckoned_m = zip(*flown, strict=True)
     yield {
         "case": "closed loop",
         "data": "simulated",
         "runs": len(runs),
+        "arrived": sum(each.has_arrived for each in runs),
         "home_within_1_m": sum(each.home_m <= 1 for each in runs),
         "worst_home_m": round(max(each.home_m for each in runs), 2),
-        "dead_reckoning_median_m": round(
-            float(np.median([each.reckoned_home_m for each in runs])), 1
-        ),
+        "dead_reckoning_median_m": round(float(np.median(reckoned_m)), 1),
         "return_within_2_m": round(
             float((np.concatenate([each.off_track_m for each in runs]) <= 2).mean()), 3
         ),
@@ -175,6 +270,9 @@ def kidnappings(seeds: range = SEEDS) -> Iterator[dict]:
 def run() -> Iterator[dict]:
     yield from real_pairs()
     yield from real_impostors()
+    yield from real_pingers()
+    yield from real_distortions()
     yield from closed_loops()
+    yield from missions.run()
     yield from kidnappings()
     yield from places.top_one(seed=0)

@@ -24,7 +24,7 @@ from sonar_core.inference import Model, tiled
 from sonar_core.pose import Pose
 from sonar_core.sidescan.builder import FrameBuilder
 from sonar_nav_tr.localizer import Localizer, State
-from sonar_nav_tr.matchers.registration import Query
+from sonar_nav_tr.matchers.query import Query
 from sonar_nav_tr.view import View
 from sonar_perception.csas import channels, saliency
 from sonar_perception.csas.scene import Scene

@@ -2,7 +2,6 @@
 
 import math
 from collections import deque
-from collections.abc import Iterable, Iterator
 
 from sonar_core.frame import Frame
 from sonar_core.ping import MAX_SPEED_M_S, Odometry
@@ -48,13 +47,3 @@ class Continuity:
         earlier = [offset for since_s, offset in offsets if since_s <= frame.time_s]
         offset = earlier[-1] if earlier else offsets[0][1]
         return frame if offset == Pose() else frame.moved(offset)
-
-
-def unbroken(frames: Iterable[Frame]) -> Iterator[Frame]:
-    """A recording's frames, going by their own tracks."""
-    continuity = Continuity()
-    for frame in frames:
-        for index in (0, frame.track.centre, -1) if frame.track else ():
-            assert frame.track
-            continuity.update(Odometry(float(frame.track.time_s[index]), *frame.track.pose(index)))
-        yield continuity.place(frame)

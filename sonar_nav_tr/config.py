@@ -31,6 +31,9 @@ class GuidanceConfig(Settings):
     )
     correction_m_s: float = setting(0.25, "How fast a fix may move the published pose.", low=0.01)
     correction_deg_s: float = setting(1.0, "How fast a fix may turn the published pose.", low=0.01)
+    arrival_radius_m: float = setting(
+        5.0, "It has arrived if the route's end is this near, with 95% confidence.", low=0.1
+    )
     handover_sigma_m: float = setting(
         20.0, "Hand over once the position's standard deviation passes this.", low=0.1
     )

@@ -6,16 +6,20 @@ import numpy as np
 
 from sonar_core.course import Crab
 from sonar_core.ping import Odometry
-from sonar_core.pose import Pose
+from sonar_core.pose import Pose, wrap
 from sonar_nav_tr.config import GuidanceConfig, LocalizerConfig
 from sonar_nav_tr.correction import is_jump, slewed
-from sonar_nav_tr.hypothesis import Position
 from sonar_nav_tr.planner import SPACING_M, Waypoints, plan
+from sonar_nav_tr.position import Position
 from sonar_nav_tr.route import Route
+from sonar_nav_tr.unknowns import pose_variances
 
 _SEARCH_POINTS = 15
 _GOAL_CLEARANCE_M = 8.0
 _NEXT_LEG_POINTS = 20
+_OFF_PATH_RADII = 3
+"""A vehicle that is this many turn radii from its path is given a new one."""
+_TEACHING_COVARIANCE = pose_variances(0.1, 0.06)
 LEG_POINTS = 2000
 """A longer goal would take seconds to send, and the pose would go stale meanwhile."""
 
@@ -26,25 +30,26 @@ class Guidance:
     def __init__(self, config: GuidanceConfig, drift: LocalizerConfig) -> None:
         self._config, self._drift = config, drift
         self.position: Position | None = None
+        """The localizer's latest, dead-reckoned up to the latest odometry."""
         self.transform: Pose | None = None
         """The frame of the odometry that it is given, in the route frame."""
         self.pose = Pose(*[math.nan] * 3)
         self.covariance = np.full((3, 3), np.nan)
+        self.has_jumped = False
+        """The latest odometry brought a new position, and not a correction."""
         self._odometry: Odometry | None = None
-        self._route: Route | None = None
+        self._news: Position | None = None
+        self._target = Pose()
         self._crab = Crab()
         self.stop()
 
-    def follow(self, route: Route, home: bool) -> None:
+    def follow(self, home: bool) -> None:
         """The path appears with the next odometry that has a position."""
-        self.stop()
-        self._route, self._home = route, home
+        self._home: bool | None = home
+        self.replan()
 
     def stop(self) -> None:
-        self._route = None
-        self.handover = ""
-        """Why the vehicle's supervisor should take over. It stays until the next order."""
-        self._unplaced_m = 0.0
+        self._home = None
         self.replan()
 
     def replan(self) -> None:
@@ -53,33 +58,71 @@ class Guidance:
         """The part of the path to send as a goal now."""
         self.progress = 0
 
-    def update(self, odometry: Odometry) -> None:
-        last, self._odometry = self._odometry or odometry, odometry
-        self._crab.update(odometry.pose)
-        if (position := self.position) is None:
-            self.transform = None
-            self._unplaced_m += last.pose.distance(odometry.pose)
-            self._check(0.0, self._unplaced_m)
-            return
-        hypothesis, at = position
-        target = hypothesis.pose @ at.inverse()
-        if self.transform is None or is_jump(self.transform, target, odometry.pose):
-            self.transform = target
-            self.replan()
-        duration_s = min(max(odometry.time_s - last.time_s, 0), 1)
-        self.transform = slewed(self.transform, target, odometry.pose, duration_s, self._config)
-        self.pose = self.transform @ odometry.pose
-        now = hypothesis.moved(at.inverse() @ odometry.pose, self._drift)
-        owed = now.offset_from(self.pose)
-        self.covariance = now.covariance + np.outer(owed, owed)
-        self._check(now.sigma_m, now.blind_m)
-        if self._route:
-            self._advance(self._route, hypothesis.node)
+    def correct(self, position: Position | None) -> None:
+        """It takes effect with the next odometry."""
+        self._news = position
+        if position is None:
+            self.position = self.transform = None
 
-    def _advance(self, route: Route, node: int) -> None:
+    @property
+    def remaining_m(self) -> float:
+        return (len(self.path.x) - 1 - self.progress) * SPACING_M if self.path else math.inf
+
+    @property
+    def has_passed_end(self) -> bool:
+        if not self.path or self.remaining_m > SPACING_M:
+            return False
+        before, end = self.path.points[-2:]
+        return bool((self.pose[:2] - end) @ (end - before) >= 0)
+
+    def travel_m(self, odometry: Odometry) -> float:
+        """From the latest odometry to this one."""
+        return (self._odometry or odometry).pose.distance(odometry.pose)
+
+    def teach(self, odometry: Odometry) -> None:
+        """While a route is being taught, its frame is the odometry's."""
+        self._odometry, self.transform = odometry, Pose()
+        self.pose, self.covariance = odometry.pose, _TEACHING_COVARIANCE
+        self._crab.update(self.pose)
+
+    def update(self, odometry: Odometry, route: Route | None) -> None:
+        last, self._odometry = self._odometry or odometry, odometry
+        news, self._news = self._news, None
+        if route is None:
+            return
+        if news:
+            self.position, self._target = self._reckoned(news, last, route)
+        if self.position is None:
+            return
+        self.has_jumped = False
+        if self.transform is None or is_jump(self.transform, self._target, last.pose):
+            self.transform, self._crab, self.has_jumped = self._target, Crab(), True
+            self.replan()
+        # What the current does is motion, not a correction, so it is passed on in full.
+        owed = self._target.inverse() @ self.transform
+        self.position = self.position.moved(odometry.pose, odometry.time_s, route, self._drift)
+        pose, covariance = self.position.belief.on_route(route)
+        self._target = pose @ odometry.pose.inverse()
+        duration_s = min(max(odometry.time_s - last.time_s, 0), 1)
+        self.transform = slewed(
+            self._target @ owed, self._target, odometry.pose, duration_s, self._config
+        )
+        self.pose = self.transform @ odometry.pose
+        lag = np.array([pose.x - self.pose.x, pose.y - self.pose.y, wrap(pose.yaw - self.pose.yaw)])
+        self.covariance = covariance + np.outer(lag, lag)
+        self._crab.update(self.pose)
+        if self._home is not None:
+            self._advance(route, self.position.belief.node, self._home)
+
+    def _reckoned(self, news: Position, last: Odometry, route: Route) -> tuple[Position, Pose]:
+        """A position brought up to some odometry, and the transform that it calls for."""
+        position = news.moved(last.pose, last.time_s, route, self._drift)
+        return position, position.belief.on_route(route)[0] @ last.pose.inverse()
+
+    def _advance(self, route: Route, node: int, home: bool) -> None:
         if self.path is None:
             start = self.pose._replace(yaw=self.pose.yaw + self._crab.angle)
-            self.path = plan(route, start, node, self._home, self._config)
+            self.path = plan(route, start, node, home, self._config)
         near = slice(self.progress, self.progress + _SEARCH_POINTS)
         distances = np.hypot(self.path.x[near] - self.pose.x, self.path.y[near] - self.pose.y)
         self.progress += int(distances.argmin())
@@ -90,16 +133,8 @@ class Guidance:
             end = _leg_end(self.path.points, self.progress)
             if self.leg is None or end > self.leg.stop:
                 self.leg = range(self.progress, end)
-        if distances.min() > 3 * self._config.min_turn_radius:
+        if distances.min() > _OFF_PATH_RADII * self._config.min_turn_radius:
             self.replan()
-
-    def _check(self, sigma_m: float, blind_m: float) -> None:
-        if self._route is None or self.handover:
-            return
-        if sigma_m > self._config.handover_sigma_m:
-            self.handover = f"the position is uncertain by {sigma_m:.0f} m"
-        elif blind_m > self._config.handover_distance_m:
-            self.handover = f"no fix for {blind_m:.0f} m"
 
 
 def _leg_end(points: np.ndarray, start: int) -> int:

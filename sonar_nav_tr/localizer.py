@@ -11,23 +11,42 @@ import numpy as np
 
 from sonar_core.frame import Frame
 from sonar_core.pose import Pose
+from sonar_nav_tr import unknowns
+from sonar_nav_tr.belief import Belief, Step, sigma_m
+from sonar_nav_tr.calibration import Calibration
 from sonar_nav_tr.config import LocalizerConfig
-from sonar_nav_tr.hypothesis import Hypothesis, Position
-from sonar_nav_tr.matchers.index import Index
-from sonar_nav_tr.matchers.registration import Query, register
+from sonar_nav_tr.history import History
+from sonar_nav_tr.hypothesis import Attempt, Hypothesis
+from sonar_nav_tr.matchers.index import Candidate, Index
+from sonar_nav_tr.matchers.query import Query
 from sonar_nav_tr.matchers.taught_seabed import TaughtSeabed
+from sonar_nav_tr.matchers.warp import SHAPE, Fix, Prediction
+from sonar_nav_tr.placement import Placement
+from sonar_nav_tr.position import Position, is_adrift
 from sonar_nav_tr.route import Route
 from sonar_nav_tr.view import View
 
 CONFIRMED = 6.0
 """The evidence that a new position needs, and its least lead over any rival."""
+_RIVAL_WEIGHT = 1.5
 _SEARCH_LUCK, _SEARCH_SCORE = 2.0, 6.5
 """The evidence and the score that the best of a whole route's places gets by chance."""
+_EXPECTED_CREDIT = 2.0
+"""The evidence that lying where odometry says is worth."""
 _SEARCH_FRAMES = 3
 _MAX_HYPOTHESES = 6
+_PATIENCE_FRAMES = 5
+"""A hypothesis that has had no fix in this many is dropped."""
 _MAX_CONTRADICTIONS = 3
 _PARALLAX = 0.01
-"""A sloping seabed shifts the picture by about this share of the distance between the tracks."""
+"""Relief shifts the picture by about this share of the distance between the tracks."""
+_ANYWHERE = unknowns.pose_variances(100.0, 20.0)
+_SEARCH_CELLS, _SEARCH_SHAPE_CELLS = 2.0, 1.0
+"""The standard deviations of what a search finds."""
+_RESCALED_SIGMA = 0.1
+"""Of the range, once a search has had to rescale a frame."""
+_SAME_PLACE_CELLS, _SAME_PLACE_GATE = 2.0, 22.5
+"""The slack between two placements, and chi-squared with six degrees of freedom at 99.9%."""
 
 
 class State(StrEnum):
@@ -46,12 +65,16 @@ class Estimate(NamedTuple):
     node: int
     similarity: float
 
+    @property
+    def sigma_m(self) -> float:
+        """The standard deviation of the position in its worst direction."""
+        return sigma_m(self.covariance)
+
 
 class Localizer:
     def __init__(self, route: Route, config: LocalizerConfig | None = None) -> None:
         self.route, self.config = route, config or LocalizerConfig()
-        self._seabed, self._along_m = TaughtSeabed(route), route.along_m
-        self.index, self._places = Index(route), None
+        self._seabed, self.index, self._places = TaughtSeabed(route), Index(route), None
         if self.config.matcher:
             from sonar_nav_tr.matchers.places import PlaceMatcher
 
@@ -63,130 +86,224 @@ class Localizer:
         """The position in use. It changes only to one that several frames agree on."""
         self._others: list[Hypothesis] = []
         self._recent: list[Query] = []
-        self._odometry: Pose | None = None
+        self._query: Query | None = None
+        self._odometry: tuple[Pose, float] | None = None
+        self._last_sure: Position | None = None
+        self._confirmed = self.rests_on_satellite = False
         self.state, self._failed_searches = State.SEARCHING, 0
 
     def seed(self, position: Position) -> None:
         """Starts from a known position, such as the end of a route that has just been taught."""
         self.reset()
-        self.leader, self._odometry = position
+        self.leader, self._last_sure = Hypothesis(position.belief), position
+        self._odometry, self._confirmed = (position.odometry, position.time_s), position.confirmed
         self.state = State.COASTING
+
+    def expect(self, position: Position) -> None:
+        """Leads with a position from a satellite fix, until sonar confirms one."""
+        self._odometry = self._odometry or (position.odometry, position.time_s)
+        belief = position.moved(*self._odometry, self.route, self.config).belief
+        self.leader = Hypothesis(belief, self.leader.history if self.leader else History())
+        self.rests_on_satellite = True
+        if self.state == State.SEARCHING:
+            self.state = State.COASTING
 
     @property
     def position(self) -> Position | None:
-        return Position(self.leader, self._odometry) if self.leader and self._odometry else None
+        if not self.leader or not self._odometry:
+            return None
+        confirmed = self._confirmed and self.state != State.LOST
+        return Position(self.leader.belief, *self._odometry, confirmed)
+
+    @property
+    def calibration(self) -> Calibration:
+        """Of the vehicle as it is now."""
+        if self.leader is None:
+            return self.route.calibration
+        return self.leader.belief.calibration(unknowns.LIVE)
 
     def update(self, frame: Frame) -> Estimate:
-        query = Query(View.from_frame(frame, self.route.cell_m))
-        step = (self._odometry or frame.pose).inverse() @ frame.pose
-        self._odometry = frame.pose
-        self._others = [self._follow(each, step, query)[1] for each in self._others]
+        query = self._query = Query(View.from_frame(frame, self.route.cell_m), self._query)
+        last, self._odometry = self._odometry, (query.view.pose, query.time_s)
+        step = Step.between(*(last or self._odometry), *self._odometry)
+        self._others = [self._followed(each, step, query) for each in self._others]
         if self.leader:
             self._follow_leader(self.leader, step, query)
-        if not self._is_tracking():
+        if not (self.leader and self.leader.history.is_tracking):
             self._recent = [*self._recent, query][-_SEARCH_FRAMES:]
-            self._others += self.search(self._recent)
-            self._choose()
-        self.state = self._judge()
+            self._doubt_odometry(query)
+            if self._is_worth_searching(query):
+                self._others += self.search(self._recent)
+            self._choose(query)
+        estimate = self._estimate()
+        self.state = estimate.state
         if self.state == State.TRACKING:
             self._others, self._recent, self._failed_searches = [], [], 0
-        return self._estimate()
+            self._last_sure = self.position
+        return estimate
 
     def search(self, queries: Sequence[Query]) -> list[Hypothesis]:
         """The places on the whole route that successive frames fit, at the last, best first.
 
         The frames are searched for together, and then each must fit the place by itself.
         """
-        urgent = bool(queries[-1].features.any()) and self.state in (State.SEARCHING, State.LOST)
+        last = queries[-1]
+        urgent = bool(last.features.any()) and self._is_unplaced
         effort = self._failed_searches * urgent
         self._failed_searches += urgent
-        view = View.joined([query.view for query in queries])
-        turn = self.leader.pose.yaw - queries[-1].view.pose.yaw if self.leader else 0.0
-        shortlist = self._places.shortlist(queries[-1].view) if self._places else None
-        prior = np.diag([2 * self.route.cell_m] * 2 + [math.radians(0.5)]) ** 2
-        found = []
-        for node, pose, score in self.index.search(view, turn, effort, shortlist):
-            each, odometry = Hypothesis(pose, prior, node), view.pose
-            for count, query in enumerate(queries):
-                if count > 1 and not each.fixes:
-                    break
-                each = self._follow(each, odometry.inverse() @ query.view.pose, query)[1]
-                odometry = query.view.pose
-            if each.fixes:
-                # The coarse search saw broader shapes than the fixes did, so it counts a little.
-                coarse = min(max(score - _SEARCH_SCORE, -1.0), 1.0)
-                found.append(replace(each, evidence=each.evidence - _SEARCH_LUCK + coarse))
-        return sorted(found, key=lambda each: -each.evidence)
+        turn = self.leader.belief.pose.yaw - last.view.pose.yaw if self.leader else 0.0
+        shortlist = self._places.shortlist(last.view) if self._places else None
+        views = [query.view for query in queries]
+        candidates = self.index.search(View.joined(views), turn, effort, shortlist)
+        if effort and not self._others:
+            candidates += self.index.search_reshaped(views, turn, shortlist)
+        found = [self._confirm(each, queries) for each in candidates]
+        found = [each for each in found if each.history.fixes_in()]
+        return sorted(found, key=lambda each: -each.history.evidence)
 
-    def _follow(self, last: Hypothesis, step: Pose, query: Query) -> tuple[Hypothesis, Hypothesis]:
-        """The hypothesis at this frame: without the frame's fix, and with it if there is one."""
-        moved = last.moved(step, self.config)
-        moved = moved.anchored(*self._nearest(moved, math.hypot(step.x, step.y)), self.config)
-        match = register(query, self._seabed, moved.node, moved.pose, moved.covariance)
-        missed = moved.missed(match.similarity, match.contradicts)
-        return missed, moved.corrected(match.fix, match.similarity) if match.fix else missed
+    def _confirm(self, candidate: Candidate, queries: Sequence[Query]) -> Hypothesis:
+        """A search's candidate, after each of the frames has been tried on it."""
+        searched = Query(candidate.view)
+        each = Hypothesis(self._belief_of(candidate, searched), History(trust_m=0.0))
+        for count, (before, query) in enumerate(zip([searched, *queries], queries, strict=False)):
+            if count > 1 and not each.history.fixes_in():
+                break
+            each = self._followed(each, _step(before, query), query)
+        # The coarse search saw broader shapes than the fixes did, so it counts a little.
+        coarse = min(max(candidate.score - _SEARCH_SCORE, -1.0), 1.0)
+        return replace(each, history=each.history.credited(coarse - _SEARCH_LUCK))
 
-    def _follow_leader(self, leader: Hypothesis, step: Pose, query: Query) -> None:
-        missed, self.leader = self._follow(leader, step, query)
-        if self.leader is not missed and not leader.fixes & 0b11:
+    def _belief_of(self, candidate: Candidate, searched: Query) -> Belief:
+        """It keeps what the leader has learned, unless that rules the candidate out."""
+        sigmas = np.full(6, _SEARCH_CELLS)
+        sigmas[SHAPE] = _SEARCH_SHAPE_CELLS
+        found = Prediction(candidate.matrix, np.diag(sigmas**2))
+        if position := self.position:
+            then = position.moved(searched.view.pose, searched.time_s, self.route, self.config)
+            belief = then.belief.at_node(candidate.node, self.route, self.config)
+            placement = Placement(searched, self.route, belief)
+            if _are_alike(placement.predicted(belief), found, searched):
+                return placement.corrected(belief, Fix(found.matrix, found.covariance))
+        adrift = candidate.reshaped or is_adrift(self.route, candidate.node)
+        adrift = adrift or not searched.trail.sees_current
+        mean, covariance = unknowns.on_a_later_dive(self.config, adrift, self.route.calibration)
+        if candidate.reshaped:
+            covariance[unknowns.LIVE.range, unknowns.LIVE.range] += _RESCALED_SIGMA**2
+        belief = Belief(mean, covariance, candidate.node, adrift)
+        belief = belief.put_at(candidate.pose, _ANYWHERE, candidate.node)
+        return Placement(searched, self.route, belief).corrected(
+            belief, Fix(found.matrix, found.covariance)
+        )
+
+    def _attempt(self, last: Hypothesis, step: Step, query: Query) -> Attempt:
+        belief = last.belief.moved(step, self.route, self.config)
+        if query.sounding:
+            belief = belief.sounded(query.sounding)
+        return Attempt(replace(last, belief=belief), query, self._seabed)
+
+    def _followed(self, last: Hypothesis, step: Step, query: Query) -> Hypothesis:
+        attempt = self._attempt(last, step, query)
+        return attempt.fixed or attempt.missed
+
+    def _follow_leader(self, leader: Hypothesis, step: Step, query: Query) -> None:
+        attempt = self._attempt(leader, step, query)
+        self.leader = attempt.missed
+        if (fixed := attempt.fixed) and leader.history.fixes_in(2):
+            self.leader = fixed
+        elif fixed:
             # The first fix after a gap has had a wide window to be lucky in: it needs a second.
-            self._others.append(replace(self.leader, evidence=self.leader.evidence + 2))
-            self.leader = missed
+            history = replace(fixed.history, fixes=fixed.history.fixes[:1])
+            self._others.append(replace(fixed, history=history.credited(_EXPECTED_CREDIT)))
 
-    def _nearest(self, hypothesis: Hypothesis, travel_m: float) -> tuple[int, float]:
-        """The node to match against, and how much of the route a change of branch skips."""
-        poses, pose = self.route.poses, hypothesis.pose
-        apart_m = np.abs(self._along_m - self._along_m[hypothesis.node])
-        skipped_m = np.maximum(apart_m - 2 * travel_m - 40, 0)
-        # Seabed seen from another direction looks different, so a parallel node is worth a detour.
-        cost = np.hypot(poses[:, 0] - pose.x, poses[:, 1] - pose.y) + np.minimum(skipped_m / 10, 15)
-        node = int(np.argmin(cost + 8 * np.abs(np.sin(poses[:, 2] - pose.yaw))))
-        return node, float(skipped_m[node])
+    def _doubt_odometry(self, query: Query) -> None:
+        """If the seabed contradicts the leader, a current that odometry missed may be why."""
+        if not self.leader or not self.leader.history.contradictions or not self._last_sure:
+            return
+        if any(each.history.has_fix for each in self._others):
+            return
+        belief, odometry, time_s, _ = self._last_sure
+        doubting = Hypothesis(belief.set_adrift(self.config), History(trust_m=0.0))
+        step = Step.between(odometry, time_s, query.view.pose, query.time_s)
+        self._others.append(self._followed(doubting, step, query))
 
-    def _choose(self) -> None:
+    def _is_worth_searching(self, query: Query) -> bool:
+        """A leader that is coasting round a turn expects no fix: it looks across the route."""
+        return self._is_unplaced or not query.is_turning
+
+    @property
+    def _is_unplaced(self) -> bool:
+        return self.state in (State.SEARCHING, State.LOST) or self.rests_on_satellite
+
+    def _choose(self, query: Query) -> None:
         """Keeps the best distinct hypotheses, and promotes one that is confirmed and unrivalled."""
         kept: list[Hypothesis] = []
-        for each in sorted(self._others, key=lambda other: -other.evidence):
-            if (
-                each.fixes & 0b11111
-                and each.evidence > 0
-                and not any(self._agree(each, other) for other in kept)
-            ):
+        for each in sorted(self._others, key=lambda other: -other.history.evidence):
+            alive = each.history.fixes_in(_PATIENCE_FRAMES) and each.history.evidence > 0
+            if alive and not any(self._agree(other, each, query) for other in kept):
                 kept.append(each)
         self._others = kept[:_MAX_HYPOTHESES]
-        if not kept or not kept[0].fixes & 1 or kept[0].fixes.bit_count() < 2:
+        if not kept or not kept[0].history.has_fix or kept[0].history.fixes_in() < 2:
             return
         best, rivals = kept[0], kept[1:]
-        leader, expected = self.leader, False
-        if leader and (expected := self._agree(leader, best)):
+        if (leader := self.leader) and self._agree(leader, best, query):
             # Odometry rules out the places that look alike but lie elsewhere.
-            rivals = [each for each in rivals if self._agree(leader, each)]
-        lead = best.evidence - max((1.5 * each.evidence for each in rivals), default=0)
-        if lead >= CONFIRMED and (expected or best.fixes & 0b10):
-            self.leader, self._others = best, []
+            rivals = [each for each in rivals if self._agree(leader, each, query)]
+            if _stands(leader):
+                trust_m = max(best.history.trust_m, leader.history.trust_m)
+                best = replace(best, history=replace(best.history, trust_m=trust_m))
+        elif not self._may_surprise(best):
+            return
+        rival = max((each.history.evidence for each in rivals), default=0)
+        if best.history.evidence - _RIVAL_WEIGHT * rival >= CONFIRMED and best.history.is_spread:
+            self.leader, self._others, self._confirmed = best, [], True
+            self.rests_on_satellite = False
 
-    def _agree(self, a: Hypothesis, b: Hypothesis) -> bool:
-        return a.admits(b, abs(self._along_m[a.node] - self._along_m[b.node]), self.config)
+    def _may_surprise(self, best: Hypothesis) -> bool:
+        """Whether a position that nothing predicted may lead. A look-alike alone is no reason."""
+        if best.history.fixes_in(2) < 2:
+            return False
+        if self.leader is None or not _stands(self.leader):
+            return True
+        # Seabed that fits elsewhere should have fitted the leader too, if that is over the route.
+        is_outdone = self.leader.overlaps and best.history.fixes_in(3) == 3
+        return self.leader.history.contradictions > 0 or is_outdone or best.history.is_unbroken
 
-    def _is_tracking(self) -> bool:
-        return bool(self.leader and self.leader.fixes & 1 and self.leader.fixes & 0b110)
-
-    def _judge(self) -> State:
-        if self.leader is None:
-            return State.SEARCHING
-        if self._is_tracking():
-            return State.TRACKING
-        doubted = self.leader.contradictions >= _MAX_CONTRADICTIONS
-        too_wide = self.leader.sigma_m > self.config.lost_sigma_m
-        return State.LOST if doubted or too_wide else State.COASTING
+    def _agree(self, a: Hypothesis, b: Hypothesis, query: Query) -> bool:
+        """Whether both may be right."""
+        beliefs = a.belief.at_node(b.belief.node, self.route, self.config), b.belief
+        ours, theirs = (Placement(query, self.route, each).predicted(each) for each in beliefs)
+        return _are_alike(ours, theirs, query)
 
     def _estimate(self) -> Estimate:
-        if self.leader is None:
+        if (leader := self.leader) is None:
             similarity = self._others[0].similarity if self._others else 0.0
-            return Estimate(
-                self.state, Pose(*[math.nan] * 3), np.full((3, 3), np.nan), -1, similarity
-            )
-        pose, node = self.leader.pose, self.leader.node
+            nowhere = Pose(*[math.nan] * 3)
+            return Estimate(State.SEARCHING, nowhere, np.full((3, 3), np.nan), -1, similarity)
+        node, (pose, covariance) = leader.belief.node, leader.belief.on_route(self.route)
         offset_m = (Pose(*self.route.poses[node]).inverse() @ pose).y
-        covariance = self.leader.covariance + np.diag([1.0, 1.0, 0.0]) * (_PARALLAX * offset_m) ** 2
-        return Estimate(self.state, pose, covariance, node, self.leader.similarity)
+        covariance = covariance + unknowns.pose_variances(_PARALLAX * offset_m, 0)
+        if not _stands(leader):
+            covariance = covariance + unknowns.pose_variances(self.config.lost_sigma_m, 0)
+        return Estimate(self._judge(leader, covariance), pose, covariance, node, leader.similarity)
+
+    def _judge(self, leader: Hypothesis, covariance: np.ndarray) -> State:
+        if leader.history.is_tracking:
+            return State.TRACKING
+        doubted = leader.history.contradictions >= _MAX_CONTRADICTIONS
+        too_wide = sigma_m(covariance) > self.config.lost_sigma_m
+        return State.LOST if doubted or too_wide else State.COASTING
+
+
+def _stands(leader: Hypothesis) -> bool:
+    """A position that was found by search, and is never confirmed again, loses its standing."""
+    return leader.belief.blind_m <= leader.history.trust_m
+
+
+def _step(start: Query, end: Query) -> Step:
+    return Step.between(start.view.pose, start.time_s, end.view.pose, end.time_s)
+
+
+def _are_alike(a: Prediction, b: Prediction, query: Query) -> bool:
+    difference = query.axes.warp(a.matrix, b.matrix)
+    total = a.covariance + b.covariance + np.eye(6) * _SAME_PLACE_CELLS**2
+    return float(difference @ np.linalg.solve(total, difference)) < _SAME_PLACE_GATE

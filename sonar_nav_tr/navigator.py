@@ -1,24 +1,28 @@
-"""Teach and repeat as a whole: the route, the mode, the localizer and the guidance."""
+"""Teach and repeat as a whole: the route, the orders, and how each of them ends."""
 
+import threading
 from contextlib import suppress
 from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
-from typing import Any
-
-import numpy as np
+from typing import Any, NamedTuple
 
 from sonar_core.continuity import Continuity
 from sonar_core.errors import InputError
 from sonar_core.frame import Frame
 from sonar_core.ping import Odometry
 from sonar_core.pose import Pose
+from sonar_nav_tr import arrival, unknowns
 from sonar_nav_tr.config import GuidanceConfig, LocalizerConfig
 from sonar_nav_tr.guidance import Guidance
-from sonar_nav_tr.hypothesis import Hypothesis, Position
 from sonar_nav_tr.localizer import Estimate, Localizer, State
+from sonar_nav_tr.outcome import Code, Outcome
+from sonar_nav_tr.planner import Waypoints
+from sonar_nav_tr.position import Position, SatelliteFix
 from sonar_nav_tr.route import Route
+from sonar_nav_tr.sides import Sides
 from sonar_nav_tr.teacher import Teacher
+from sonar_nav_tr.watch import Watch
 
 
 class Mode(StrEnum):
@@ -28,27 +32,58 @@ class Mode(StrEnum):
     RETURN_HOME = "return_home"
 
 
+class Goal(NamedTuple):
+    """What a follower should fly now. It is a new goal when `leg` is a new object."""
+
+    path: Waypoints
+    leg: range
+
+
 class Navigator:
     """An order that cannot be obeyed raises InputError, and changes nothing.
 
-    `add_frame` and `prepare` are slow and may run on a thread of their own, beside `add_odometry`.
-    Orders must not overlap any of them.
+    Orders, `add_frame` and `prepare` are slow, and must not overlap each other. They may run on a
+    thread of their own, beside the rest, which waits only while they change what it uses.
     """
 
     def __init__(self, config: LocalizerConfig, guidance: GuidanceConfig) -> None:
-        self._config = config
+        self._config, self._limits = config, guidance
+        self.lock = threading.RLock()
+        """Hold it to read several things of one moment."""
         self.guidance = Guidance(guidance, config)
         self.mode = Mode.IDLE
+        self.order = Mode.IDLE
+        """The latest order, which `outcome` is of."""
+        self.orders_given = 0
+        """Of every kind, so that one that changes nothing else can be told from none."""
+        self.outcome: Outcome | None = None
+        """None until that order has ended."""
         self.route: Route | None = None
-        self.crs: str | None = None
-        """Of the odometry. A route that is being taught keeps it as its anchor."""
+        self._crs: str | None = None
+        self._fix_is_new, self._since_fix_m = False, 0.0
         self.continuity = Continuity()
-        self._localizer: Localizer | None = None
+        self.localizer: Localizer | None = None
         self._teacher: Teacher | None = None
+        self._watch, self._sides = Watch(guidance), Sides()
+        self._faults: list[str] = []
+        self._calibration_is_due = False
+
+    @property
+    def crs(self) -> str | None:
+        """Of the odometry. Set it at each satellite fix.
+
+        A route that is being taught keeps it as its anchor, and on a later dive it is the prior.
+        """
+        return self._crs
+
+    @crs.setter
+    def crs(self, crs: str | None) -> None:
+        with self.lock:
+            self._crs, self._fix_is_new, self._since_fix_m = crs, True, 0.0
 
     @property
     def state(self) -> State:
-        return self._localizer.state if self._localizer else State.SEARCHING
+        return self.localizer.state if self.localizer else State.SEARCHING
 
     @property
     def transform(self) -> Pose | None:
@@ -56,134 +91,269 @@ class Navigator:
         return self.guidance.transform and self.guidance.transform @ self.continuity.offset
 
     @property
-    def prepared(self) -> bool:
-        return self._localizer is None or self._localizer.index.complete
+    def is_guiding(self) -> bool:
+        return self.mode in (Mode.REPEAT, Mode.RETURN_HOME) and self.outcome is None
 
-    def prepare(self, limit_s: float) -> None:
-        """Does some of what the first search would otherwise have to."""
-        if self._localizer:
-            self._localizer.index.build(limit_s)
+    @property
+    def handover(self) -> str:
+        """Why the vehicle's supervisor should take over. It stays until the next order."""
+        return self.outcome.cause if self.outcome and self.outcome.hands_over else ""
+
+    @property
+    def goal(self) -> Goal | None:
+        path, leg = self.guidance.path, self.guidance.leg
+        return Goal(path, leg) if self.is_guiding and path and leg else None
+
+    @property
+    def faults(self) -> list[str]:
+        """Why this set-up cannot give fixes."""
+        if self.localizer and not self.localizer.route.has_seabed:
+            return ["the route has no seabed in it, only the trail: there can be no fix"]
+        return self._faults
+
+    def measured(self) -> dict[str, str]:
+        """The current and the calibration, as far as the sonar has shown them."""
+        position = self.localizer and self.localizer.position
+        if not position or not position.confirmed:
+            return {}
+        missed = position.belief.current(unknowns.LIVE)
+        return {
+            "current that odometry misses (m/s)": f"{missed.real:+.2f}, {missed.imag:+.2f}",
+            "speed correction": f"{position.belief.mean[unknowns.LIVE.speed]:+.1%}",
+            **position.belief.calibration(unknowns.LIVE).describe(),
+        }
 
     def teach(self, path: Path, time_s: float = 0.0) -> None:
         """Home is where the vehicle is at `time_s`."""
-        self._teach(Route.create(path), time_s)
-        self.continuity = Continuity(self.continuity.last)
-        if self._teacher and self.continuity.last:
-            self._teacher.add_odometry(self.continuity.last)
+        teacher = Teacher(Route.create(path), time_s)
+        self._finish_teaching()
+        with self.lock:
+            self._use(teacher.route, teacher=teacher)
+            self.continuity = Continuity(self.continuity.last)
+            if self.continuity.last:
+                teacher.add_odometry(self.continuity.last)
 
     def load(self, path: Path) -> None:
         route = Route.open(path)
-        self._use(route, Localizer(route, self._config))
+        localizer = Localizer(route, self._config)
+        self._finish_teaching()
+        self._use(route, localizer)
 
     def save(self, path: Path) -> None:
         """A copy. The route's own file is complete after every frame."""
-        route = self._taught()
-        if path.exists():
-            raise InputError(f"{path}: exists already, and a route is never overwritten")
-        route.copy_to(path)
+        if not self.route:
+            raise InputError("there is no route yet: teach one, or load one")
+        self.route.copy_to(path)
 
     def follow(self, mode: Mode) -> None:
-        route = self._taught()
-        self.stop()
-        self.mode = mode
-        self.guidance.follow(route, home=mode == Mode.RETURN_HOME)
+        if not self.route and (not self._teacher or self._teacher.is_empty):
+            raise InputError("there is no route yet: teach one, or load one")
+        self._finish_teaching()
+        self._start_from_satellite()
+        with self.lock:
+            self._begin(mode)
+            self.guidance.follow(home=mode == Mode.RETURN_HOME)
 
     def stop(self) -> None:
         """Localizing goes on, so that the next order starts from a known position."""
-        if self._teacher and self.route:
-            with suppress(InputError):  # A full disk is no reason to stay out.
-                self._teacher.finish()
-            # A matcher is trained on a finished route, so there is none for this one.
-            self._localizer = Localizer(self.route, replace(self._config, matcher=""))
-            self._localizer.seed(_end_of(self.route))
-            self.guidance.position = self._localizer.position
-        self.mode, self._teacher = Mode.IDLE, None
-        self.guidance.stop()
+        self._finish_teaching()
+        self._go_idle(Outcome(Code.STOPPED, "stopped"))
 
     def restart(self) -> None:
         """Time has jumped back: the route is kept, and the position and the order are not."""
-        self.stop()
-        if self._localizer:
-            self._localizer.reset()
-        self.guidance.position, self.continuity = None, Continuity()
+        self._finish_teaching()
+        if self.localizer:
+            self.localizer.reset()
+        with self.lock:
+            cause = "time jumped back, or the node was deactivated"
+            self._go_idle(Outcome(Code.INTERRUPTED, cause) if self._has_order else self.outcome)
+            self.guidance.correct(None)
+            self.continuity = Continuity()
+
+    def close(self) -> None:
+        self._finish_teaching()
+        self._use(None)
 
     def add_odometry(self, odometry: Odometry) -> None:
-        odometry = self.continuity.update(odometry)
-        if teacher := self._teacher:
-            teacher.add_odometry(odometry)
-        self.guidance.update(odometry)
+        with self.lock:
+            odometry = self.continuity.update(odometry)
+            self._since_fix_m += self.guidance.travel_m(odometry)
+            if self._teacher:
+                self._teacher.add_odometry(odometry)
+                self.guidance.teach(odometry)
+            else:
+                self.guidance.update(odometry, self.route)
+            if self.is_guiding and self.guidance.has_passed_end:
+                self._end_path()
+            elif self.is_guiding:
+                self.outcome = self._watch.check(self.guidance, odometry)
 
     def add_frame(self, frame: Frame) -> Estimate | None:
         """None while teaching, or without a route."""
         frame = self.continuity.place(frame)
+        self._sides.add(frame)
         if self._teacher:
-            route = self._teacher.route
-            try:
-                self._teacher.add_frame(frame)
-                if self.crs and not route.crs and self.continuity.offset == Pose():
-                    route.anchor(self.crs)
-            finally:
-                self.guidance.position = _end_of(route)
-        elif self._localizer:
-            estimate = self._localizer.update(frame)
-            self.guidance.position = self._localizer.position
-            return estimate
-        return None
+            self._faults = self._sides.while_teaching()
+            self._teacher.add_frame(frame)
+            self._anchor(self._teacher.route)
+        if self._teacher or not self.localizer:
+            return None
+        self._start_from_satellite()
+        estimate = self.localizer.update(frame)
+        with self.lock:
+            self.guidance.correct(self.localizer.position)
+        self._faults = []
+        if estimate.state in (State.COASTING, State.LOST):
+            route = self.localizer.route
+            self._faults = self._sides.on_route(route, estimate.node, estimate.pose.yaw)
+        return estimate
+
+    def prepare(self, limit_s: float) -> None:
+        """Does what need not wait for a frame, and some of what the first search would have to."""
+        if self._teacher:
+            self._teacher.keep_trail()
+            self._anchor(self._teacher.route)
+        elif self.localizer:
+            self._start_from_satellite()
+            self._keep_calibration()
+            self.localizer.index.build(limit_s)
+
+    def goal_reached(self, leg: range) -> None:
+        """The follower says that it has flown this leg."""
+        with self.lock:
+            if (goal := self.goal) and goal.leg is leg:
+                if leg.stop < len(goal.path.x):
+                    self.guidance.replan()
+                else:
+                    self._end_path()
+
+    def goal_lost(self) -> None:
+        """The follower has dropped its goal, and can be given one that starts at the vehicle."""
+        with self.lock:
+            self.guidance.replan()
+
+    def give_up(self, code: Code, cause: str) -> None:
+        """For what only the caller can see: the follower has failed, or odometry has stopped."""
+        with self.lock:
+            if self.is_guiding:
+                self.outcome = Outcome(code, cause)
 
     def snapshot(self) -> dict[str, Any]:
         """What `resume` needs, as plain values."""
-        position = self.guidance.position
-        return {
-            "mode": self.mode,
-            "route": "" if self.route is None else str(self.route.path),
-            "teach_from_s": self._teacher.from_s if self._teacher else 0.0,
-            "odometry": self.continuity.last,
-            "offset": self.continuity.offset,
-            "position": position and position.to_values(),
-            "handover": self.guidance.handover,
-        }
+        with self.lock:
+            position = self.guidance.position
+            return {
+                "mode": self.mode,
+                "order": self.order,
+                "outcome": self.outcome,
+                "route": "" if self.route is None else str(self.route.path),
+                "teach_from_s": self._teacher.from_s if self._teacher else 0.0,
+                "odometry": self.continuity.last,
+                "offset": self.continuity.offset,
+                "position": position and position.to_values(),
+            }
 
     def resume(self, snapshot: dict[str, Any]) -> None:
         """Goes on where another process stopped. The odometry must have run on meanwhile."""
         mode, path = Mode(snapshot["mode"]), Path(snapshot["route"])
         if mode == Mode.TEACH:
-            self._teach(Route.open(path, teach=True), snapshot["teach_from_s"])
+            route = Route.open(path, teach=True)
+            self._use(route, teacher=Teacher(route, snapshot["teach_from_s"]))
         else:
             self.load(path)
         last = snapshot["odometry"] and Odometry(*snapshot["odometry"])
         self.continuity = Continuity(last, Pose(*snapshot["offset"]))
-        if self._localizer and snapshot["position"]:
+        if self.localizer and snapshot["position"]:
             position = Position.from_values(snapshot["position"])
-            if position.hypothesis.node < len(self._localizer.route):
-                self._localizer.seed(position)
-                self.guidance.position = position
+            if position.belief.node < len(self.localizer.route):
+                self._seed(self.localizer, position)
         if mode in (Mode.REPEAT, Mode.RETURN_HOME):
             self.follow(mode)
-            self.guidance.handover = snapshot["handover"]
+        self.order = Mode(snapshot["order"])
+        if outcome := snapshot["outcome"]:
+            self.outcome = Outcome(Code(outcome[0]), outcome[1])
 
-    def close(self) -> None:
-        self._use(None, None)
+    @property
+    def _has_order(self) -> bool:
+        return self.mode != Mode.IDLE and self.outcome is None
 
-    def _teach(self, route: Route, from_s: float) -> None:
-        self._use(route, None)
-        self.mode, self._teacher = Mode.TEACH, Teacher(route, from_s)
-        self.guidance.position = _end_of(route)
+    def _begin(self, mode: Mode) -> None:
+        self.mode = self.order = mode
+        self.orders_given += 1
+        self.outcome, self._watch = None, Watch(self._limits)
 
-    def _use(self, route: Route | None, localizer: Localizer | None) -> None:
-        if self.route is not None:
-            self.route.close()
-        self.route, self._localizer, self._teacher, self.mode = route, localizer, None, Mode.IDLE
-        self.guidance.stop()
-        self.guidance.position = self.guidance.transform = None
+    def _go_idle(self, outcome: Outcome | None) -> None:
+        with self.lock:
+            if self.order != Mode.IDLE:
+                self.outcome = outcome
+            self.mode, self._calibration_is_due = Mode.IDLE, True
+            self.orders_given += 1
+            self.guidance.stop()
 
-    def _taught(self) -> Route:
-        if not self.route:
-            raise InputError("there is no route yet: teach one, or load one")
-        return self.route
+    def _end_path(self) -> None:
+        assert self.route
+        home, radius_m = self.mode == Mode.RETURN_HOME, self._limits.arrival_radius_m
+        self._go_idle(arrival.judge(self.guidance.position, self.route, home, radius_m))
 
+    def _finish_teaching(self) -> None:
+        if not (teacher := self._teacher):
+            return
+        route, localizer = teacher.route, None
+        with suppress(InputError):  # A full disk is no reason to stay out.
+            self._anchor(route)
+        with suppress(InputError):
+            teacher.finish()
+        if route:
+            # A matcher is trained on a finished route, so there is none for this one.
+            localizer = Localizer(route, replace(self._config, matcher=""))
+            self._seed(localizer, Position.at_end(route, self._config))
+        with self.lock:
+            self._teacher, self.localizer, self._faults = None, localizer, []
 
-def _end_of(route: Route) -> Position:
-    """While a route is being taught, its frame is the odometry's."""
-    pose = Pose(*route.poses[-1].tolist()) if route else Pose()
-    covariance = np.diag([0.1, 0.1, 1e-3]) ** 2
-    return Position(Hypothesis(pose, covariance, max(len(route) - 1, 0)), pose)
+    def _seed(self, localizer: Localizer, position: Position) -> None:
+        localizer.seed(position)
+        with self.lock:
+            self.guidance.correct(position)
+
+    def _start_from_satellite(self) -> None:
+        """On a later dive, the route's anchor and the vehicle's fix give a first position."""
+        with self.lock:
+            localizer, last, offset = self.localizer, self.continuity.last, self.continuity.offset
+            if not (localizer and localizer.route.crs and self.crs and last):
+                return
+            is_new, self._fix_is_new = self._fix_is_new, False
+            fix = SatelliteFix(self.crs, last, self._since_fix_m)
+        if localizer.leader is None or (is_new and localizer.rests_on_satellite):
+            position = Position.by_satellite(localizer.route, self._config, fix)
+            localizer.expect(position._replace(odometry=offset @ last.pose))
+            with self.lock:
+                self.guidance.correct(localizer.position)
+
+    def _anchor(self, route: Route) -> None:
+        if self.crs and not route.crs and self.continuity.offset == Pose():
+            route.anchor(self.crs)
+
+    def _keep_calibration(self) -> None:
+        position = self.localizer and self.localizer.position
+        is_due, self._calibration_is_due = self._calibration_is_due, False
+        if is_due and self.route and position and position.confirmed:
+            with suppress(InputError):
+                self.route.keep_calibration(position.belief.calibration(unknowns.TAUGHT))
+
+    def _use(
+        self,
+        route: Route | None,
+        localizer: Localizer | None = None,
+        teacher: Teacher | None = None,
+    ) -> None:
+        self._calibration_is_due |= self.mode != Mode.IDLE
+        self._keep_calibration()
+        with self.lock:
+            old, self.route, self.localizer, self._teacher = self.route, route, localizer, teacher
+            self._go_idle(Outcome(Code.STOPPED, "stopped for another route"))
+            self.guidance.correct(None)
+            self._faults = []
+            if teacher:
+                self._begin(Mode.TEACH)
+        if old is not None:
+            old.close()

@@ -5,12 +5,14 @@ from contextlib import closing
 import cv2
 import numpy as np
 
+from sonar_core.config import FrameConfig
 from sonar_core.frame import Frame
 from sonar_core.pose import Pose
 from sonar_core.raster import Raster
 from sonar_core.report import figures
 from sonar_core.report.page import Section
 from sonar_nav_tr.localizer import Estimate, Localizer, State
+from sonar_nav_tr.navigator import Navigator
 from sonar_nav_tr.route import Route
 from sonar_nav_tr.view import GREY_A_NEPER, View
 
@@ -55,7 +57,7 @@ class Leg:
     def _errors(self) -> figures.Figure:
         odometry = np.array(self._odometry)[:, :2]
         travel_m = np.r_[0, np.cumsum(np.hypot(*np.diff(odometry, axis=0).T))]
-        sigma_m = [np.sqrt(np.trace(each.covariance[:2, :2])) for each in self.estimates]
+        sigma_m = [each.sigma_m for each in self.estimates]
         lines = [
             figures.Line(
                 "the localizer's own standard deviation",
@@ -109,6 +111,24 @@ class Leg:
             )
             pairs.append(figures.picture(caption, _stretched(np.vstack(both)), wide=True))
         return pairs
+
+
+def advice(navigator: Navigator, config: FrameConfig) -> list[str]:
+    """Sentences on what is wrong with the set-up, and on the settings that would mend it."""
+    assert navigator.localizer
+    sentences = [f"{fault.capitalize()}." for fault in navigator.faults]
+    wrong = navigator.localizer.calibration.suggestions(config)
+    if scale := wrong.pop("range_scale", None):
+        sentences.append(f"Ranges are {scale} times as long as recorded: check the sound speed.")
+    if wrong:
+        settings = ", ".join(f"{name}: {value}" for name, value in wrong.items())
+        sentences.append(f"Suggested settings: {settings}")
+    return sentences
+
+
+def measured_section(navigator: Navigator, sentences: list[str]) -> Section:
+    text = " ".join(sentences) or "No setting is clearly wrong. Only turns show the mounting."
+    return Section("Current and calibration", text, dict(navigator.measured()), [])
 
 
 def route_map(route: Route, lines: list[figures.Line]) -> figures.Figure:

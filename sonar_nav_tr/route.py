@@ -6,19 +6,23 @@ import struct
 import zlib
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
-from typing import BinaryIO, NamedTuple, Self
+from typing import Any, BinaryIO, NamedTuple, Self
 
 import numpy as np
 
 from sonar_core.errors import InputError, reading
 from sonar_core.frame import Frame, Track
 from sonar_core.grid import Grid
-from sonar_core.writers.files import atomic
 from sonar_nav_tr import route_file
-from sonar_nav_tr.view import View, cell_size_m
+from sonar_nav_tr.calibration import Calibration
+from sonar_nav_tr.trail import Trail
+from sonar_nav_tr.view import BLANK_SHAPE, View, cell_size_m
 
 MAX_NODES = 50_000
+_BLANK_CELL_M = 0.25
+"""Of a route that has no seabed yet."""
 
 
 class Node(NamedTuple):
@@ -26,6 +30,11 @@ class Node(NamedTuple):
     track: Track
     offset: int
     size: int
+
+    @property
+    def is_blank(self) -> bool:
+        """It was flown without seeing the seabed."""
+        return self.grid.shape == BLANK_SHAPE
 
 
 class Route:
@@ -36,7 +45,9 @@ class Route:
         self.nodes: list[Node] = []
         self.crs: str | None = None
         """The geodetic anchor: the CRS of the route frame, if it is known."""
-        self._poses = np.empty((0, 3))
+        self.calibration = Calibration.unmeasured()
+        """Of the vehicle that taught it."""
+        self._layout = _Layout([])
         self._unwritten: dict[int, bytes] = {}
 
     @classmethod
@@ -78,6 +89,8 @@ class Route:
                 self.nodes.append(Node(*route_file.unpack_place(payload), offset, len(payload)))
             elif kind == route_file.ANCHOR:
                 self.crs = payload.decode()
+            elif kind == route_file.CALIBRATION:
+                self.calibration = route_file.unpack_calibration(payload)
         if teach:
             self._file.truncate(end)
         elif not self.nodes:
@@ -100,7 +113,11 @@ class Route:
 
     def add(self, frame: Frame) -> None:
         """Appends a frame. It is on the disk when this returns."""
-        self.extend([View.from_frame(frame, self.cell_m if self.nodes else cell_size_m(frame))])
+        self.extend([self.view_of(frame)])
+
+    def view_of(self, frame: Frame) -> View:
+        """At the route's cell size, which its first frame sets."""
+        return View.from_frame(frame, self.cell_m if self.has_seabed else cell_size_m(frame))
 
     def extend(self, views: Iterable[View]) -> None:
         """If the disk is full, this raises, but keeps the views and writes them with later ones."""
@@ -115,7 +132,7 @@ class Route:
         return len(self._unwritten)
 
     def copy_to(self, path: Path) -> None:
-        with reading(path), atomic(path) as scratch:
+        with reading(path), route_file.appearing(path) as scratch:
             shutil.copyfile(self.path, scratch)
             with scratch.open("r+b", buffering=0) as file:
                 for payload in self._unwritten.values():
@@ -137,6 +154,13 @@ class Route:
             route_file.append_record(self._file, route_file.ANCHOR, crs.encode())
         self.crs = crs
 
+    def keep_calibration(self, calibration: Calibration) -> None:
+        """Only the process that taught a route writes to it."""
+        if self._file.writable():
+            with reading(self.path):
+                payload = route_file.pack_calibration(calibration)
+                route_file.append_record(self._file, route_file.CALIBRATION, payload)
+
     def view(self, node: int) -> View:
         _, _, offset, size = self.nodes[node]
         with reading(self.path, ValueError, struct.error, zlib.error):
@@ -144,27 +168,71 @@ class Route:
             return route_file.unpack_node(payload)
 
     @property
+    def has_seabed(self) -> bool:
+        return not all(node.is_blank for node in self.nodes)
+
+    @property
     def cell_m(self) -> float:
-        return self.nodes[0].grid.resolution_m
+        sizes_m = (node.grid.resolution_m for node in self.nodes if not node.is_blank)
+        return next(sizes_m, _BLANK_CELL_M)
+
+    @property
+    def _now(self) -> "_Layout":
+        if len(self._layout.nodes) != len(self):
+            self._layout = _Layout(list(self.nodes))
+        return self._layout
 
     @property
     def poses(self) -> np.ndarray:
         """(nodes, 3): x, y and yaw of the vehicle at each node's centre."""
-        if len(self._poses) < len(self):
-            tracks = [node.track for node in self.nodes[len(self._poses) :]]
-            self._poses = np.r_[self._poses, [track.pose(track.centre) for track in tracks]]
-        return self._poses
+        return self._now.poses
+
+    @property
+    def places(self) -> np.ndarray:
+        """(nodes,): the same places as x + iy."""
+        return self._now.places
+
+    @property
+    def elapsed_s(self) -> np.ndarray:
+        """(nodes,): when the vehicle was there, by the trail's clock."""
+        return self._now.elapsed_s
 
     @property
     def along_m(self) -> np.ndarray:
         """(nodes,): distance along the route from the first node."""
-        return np.r_[0, np.cumsum(np.hypot(*np.diff(self.poses[:, :2], axis=0).T))]
+        return self._now.along_m
+
+    @property
+    def corners(self) -> np.ndarray:
+        """(nodes, 4, 2): of each node's grid."""
+        return self._now.corners
+
+    @property
+    def trail(self) -> Trail:
+        return self._now.trail
+
+    def apart_m(self, nodes: int | slice, other: int) -> Any:
+        """Distance along the route between a node, or each of several, and another."""
+        return np.abs(self.along_m[nodes] - self.along_m[other])
+
+    def neighbours(self, node: int, count: int) -> range:
+        """A node, and up to `count` on each side of it."""
+        return range(max(node - count, 0), min(node + count + 1, len(self)))
+
+    def nearest(self, x: float, y: float) -> int:
+        return int(np.abs(self.places - complex(x, y)).argmin())
+
+    def entries_round(self, node: int, reach_m: float, most: int = 200) -> slice:
+        """Of the trail, within a distance of a node's centre along it, thinned to `most`."""
+        trail_m, centre = self._now.trail_m, self._now.centres[node]
+        first, last = np.searchsorted(trail_m, trail_m[centre] + np.array([-reach_m, reach_m]))
+        first, last = max(first - 1, 0), min(last + 1, len(trail_m))
+        return slice(first, last, -((first - last) // most))
 
     def track(self) -> tuple[Track, np.ndarray]:
         """The whole taught track, and the node of each of its entries."""
-        tracks = [node.track for node in self.nodes]
-        nodes = np.repeat(np.arange(len(tracks)), [len(track.x) for track in tracks])
-        return Track(*map(np.concatenate, zip(*tracks, strict=True))), nodes
+        counts = [len(node.track.x) for node in self.nodes]
+        return self._now.track, np.repeat(np.arange(len(counts)), counts)
 
     def describe(self) -> dict[str, str]:
         track, _ = self.track()
@@ -174,4 +242,50 @@ class Route:
             "cell": f"{self.cell_m:.2f} m",
             "size": f"{self.path.stat().st_size / 1e6:.2f} MB",
             "anchor": self.crs or "none",
+            **self.calibration.describe(),
         }
+
+
+class _Layout:
+    """What follows from a route's nodes, each worked out when it is first needed."""
+
+    def __init__(self, nodes: list[Node]) -> None:
+        self.nodes = nodes
+
+    @cached_property
+    def track(self) -> Track:
+        return Track(*map(np.concatenate, zip(*(node.track for node in self.nodes), strict=True)))
+
+    @cached_property
+    def trail(self) -> Trail:
+        return Trail.from_track(self.track)
+
+    @cached_property
+    def trail_m(self) -> np.ndarray:
+        return np.r_[0, np.cumsum(np.abs(np.diff(self.trail.place)))]
+
+    @cached_property
+    def centres(self) -> np.ndarray:
+        """The entry of the whole track at each node's centre."""
+        starts = np.cumsum([0] + [len(node.track.x) for node in self.nodes[:-1]])
+        return starts + [node.track.centre for node in self.nodes]
+
+    @cached_property
+    def poses(self) -> np.ndarray:
+        return np.array([node.track.pose(node.track.centre) for node in self.nodes]).reshape(-1, 3)
+
+    @cached_property
+    def places(self) -> np.ndarray:
+        return self.trail.place[self.centres]
+
+    @cached_property
+    def elapsed_s(self) -> np.ndarray:
+        return self.trail.elapsed_s[self.centres]
+
+    @cached_property
+    def along_m(self) -> np.ndarray:
+        return np.r_[0, np.cumsum(np.abs(np.diff(self.places)))]
+
+    @cached_property
+    def corners(self) -> np.ndarray:
+        return np.array([node.grid.corners() for node in self.nodes])

@@ -6,6 +6,7 @@ import os
 import struct
 import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
@@ -15,15 +16,17 @@ from sonar_core.errors import InputError
 from sonar_core.frame import Track
 from sonar_core.grid import Grid
 from sonar_core.pose import Pose
+from sonar_core.writers.files import atomic
+from sonar_nav_tr.calibration import MOUNT_SIGMAS, Calibration
 from sonar_nav_tr.view import View
 
 FORMAT_VERSION = 1
-NODE, ANCHOR = b"N", b"A"
+NODE, ANCHOR, CALIBRATION = b"N", b"A", b"C"
 _MAGIC = b"sonar_auv route\n"
 HEADER = _MAGIC + struct.pack("<I", FORMAT_VERSION)
 _RECORD = struct.Struct("<cII")
 _NODE = struct.Struct("<4d3I")
-_MAX_SIDE, _MAX_POSITION_M = 20_000, 1e9
+_MAX_SIDE, _MAX_POSITION_M, _MAX_ERROR = 20_000, 1e9, 100.0
 
 
 def is_route(path: Path) -> bool:
@@ -31,6 +34,17 @@ def is_route(path: Path) -> bool:
         return False
     with path.open("rb") as file:
         return file.read(len(_MAGIC)) == _MAGIC
+
+
+@contextmanager
+def appearing(path: Path) -> Iterator[Path]:
+    """A scratch path that becomes `path`, unless something else has taken that name meanwhile."""
+    with atomic(path) as scratch:
+        yield scratch
+        try:
+            path.touch(exist_ok=False)
+        except FileExistsError:
+            raise InputError(f"{path}: exists already, and a route is never overwritten") from None
 
 
 def lock(file: BinaryIO) -> None:
@@ -87,6 +101,18 @@ def records(file: BinaryIO, path: Path) -> Iterator[tuple[bytes, int, bytes]]:
         if any(block.strip(b"\0") for block in iter(lambda: file.read(1 << 16), b"")):
             raise InputError(f"damaged at byte {offset - len(head)}")
         logging.getLogger(__name__).warning("%s: its last frame is cut off; kept the rest", path)
+
+
+def pack_calibration(calibration: Calibration) -> bytes:
+    return np.vstack([calibration.mean, calibration.covariance]).astype("<f8").tobytes()
+
+
+def unpack_calibration(payload: bytes) -> Calibration:
+    count = len(MOUNT_SIGMAS)
+    values = np.frombuffer(payload, "<f8").reshape(count + 1, count)
+    if not (np.abs(values) < _MAX_ERROR).all() or np.linalg.eigvalsh(values[1:]).min() < -1e-9:
+        raise InputError("damaged: its calibration makes no sense")
+    return Calibration(values[0].copy(), values[1:].copy())
 
 
 def pack_node(view: View) -> bytes:

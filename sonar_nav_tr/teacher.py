@@ -9,11 +9,13 @@ import numpy as np
 from sonar_core.frame import Frame, Track
 from sonar_core.ping import Odometry
 from sonar_nav_tr.route import Route
-from sonar_nav_tr.view import View, cell_size_m
+from sonar_nav_tr.view import View
 
 _CRUMB_M, _CRUMBS_A_NODE, _MAX_CRUMBS = 1.0, 16, 100_000
-_FRAME_LAG_CRUMBS = 40
-"""A frame comes this long after its first ping, at most: a shorter trail is no gap."""
+_FRAME_LAG_S = 90.0
+"""A frame comes at most this long after the travel that it shows has ended."""
+_FRAME_CRUMBS = 200
+"""The longest frame."""
 
 
 class Teacher:
@@ -22,32 +24,50 @@ class Teacher:
     def __init__(self, route: Route, from_s: float) -> None:
         self.route, self.from_s = route, from_s
         self._trail: deque[Odometry] = deque(maxlen=_MAX_CRUMBS)
-        self._last: Odometry | None = None
+        self._crumb: Odometry | None = None
+        self._latest: Odometry | None = None
         self._taught_s = -math.inf
 
+    @property
+    def is_empty(self) -> bool:
+        return not self.route and not self._trail
+
     def add_odometry(self, odometry: Odometry) -> None:
-        last = self._last
-        if odometry.time_s >= self.from_s and (
-            not last or last.pose.distance(odometry.pose) >= _CRUMB_M
-        ):
+        if odometry.time_s < self.from_s:
+            return
+        self._latest = odometry
+        if not self._crumb or self._crumb.pose.distance(odometry.pose) >= _CRUMB_M:
             self._trail.append(odometry)
-            self._last = odometry
+            self._crumb = odometry
 
     def add_frame(self, frame: Frame) -> None:
         if (track := frame.track) is not None:
             if not (since := track.time_s >= self.from_s).any():
                 return
             frame = replace(frame, track=Track(*(each[since] for each in track)))
-        cell_m = self.route.cell_m if self.route else cell_size_m(frame)
-        view = View.from_frame(frame, cell_m)
+        view = self.route.view_of(frame)
         missed, self._taught_s = self._take(view.track.time_s[0]), view.track.time_s[-1]
         start = view.track.pose(0)
         is_gap = any(each.pose.distance(start) > _CRUMB_M for each in missed)
-        self.route.extend([*_blanks(missed * is_gap, cell_m), view])
+        self.route.extend([*_blanks(missed if is_gap else [], view.grid.resolution_m), view])
+
+    def keep_trail(self) -> None:
+        """Writes the trail that no frame can cover any more, so that a power cut spares it."""
+        if len(self._trail) >= _FRAME_CRUMBS + _CRUMBS_A_NODE:
+            until_s = self._trail[-_FRAME_CRUMBS].time_s - _FRAME_LAG_S
+            if until_s > self._trail[_CRUMBS_A_NODE].time_s:
+                self.route.extend(_blanks(self._take(until_s), self.route.cell_m))
 
     def finish(self) -> None:
-        if self.route and len(missed := self._take(math.inf)) > _FRAME_LAG_CRUMBS:
-            self.route.extend(_blanks(missed, self.route.cell_m))
+        """The route ends where the vehicle is, although the last frames have not come."""
+        rest, latest = self._take(math.inf), self._latest
+        if latest and latest is not self._crumb and latest.time_s > self._taught_s:
+            rest.append(latest)
+        if self.route:
+            end = self.route.nodes[-1].track.pose(-1)
+            if all(each.pose.distance(end) < _CRUMB_M for each in rest):
+                return
+        self.route.extend(_blanks(rest, self.route.cell_m))
 
     def _take(self, until_s: float) -> list[Odometry]:
         """Odometry may be handled before or after the frame that covers it."""

@@ -16,6 +16,7 @@ from sonar_core.pose import Pose
 CELLS_A_METRE = 1400
 """Cells for each metre of route, whatever the swath. Storage and matching cost follow this."""
 GREY_A_NEPER = 32
+BLANK_SHAPE = (2, 2)
 
 
 def cell_size_m(frame: Frame) -> float:
@@ -54,7 +55,7 @@ class View:
     @classmethod
     def blank(cls, track: Track, cell_m: float) -> "View":
         """Of a stretch that was flown without seeing the seabed."""
-        grid = Grid.centred(track.pose(track.centre), cell_m, (2, 2))
+        grid = Grid.centred(track.pose(track.centre), cell_m, BLANK_SHAPE)
         return cls(grid, np.zeros(grid.shape, np.uint8), track)
 
     @classmethod

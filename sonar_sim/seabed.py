@@ -36,7 +36,7 @@ class Seabed:
         clearings: Sequence[Clearing] = (),
         cached_tiles: int = 160,
     ) -> None:
-        """`things` are placed on top of the world's own."""
+        """`things` are placed on top of the world's own, and in its clearings."""
         self.config, self._things, self._clearings = config, things, clearings
         self._tile = lru_cache(cached_tiles)(self._make_tile)
         self._window = lru_cache(2)(self._make_window)
@@ -56,7 +56,7 @@ class Seabed:
         area = self._area(grid)
         patch = sediment.ground(area, self.config)
         grain, decay = area.noise("surface", 0.12), area.fractal("decay", 0.9, 2, 0.7)
-        for thing in [*objects.scattered(area, self.config), *self._things]:
+        for thing in objects.scattered(area, self.config):
             objects.place(thing, area, patch, grain, decay)
         for x, y, radius_m in self._clearings:
             distance_m = np.hypot(area.x - x, area.y[:, None] - y)
@@ -64,6 +64,8 @@ class Seabed:
             patch.height_m[:] *= kept
             patch.strength_db[:] *= kept
             patch.label[kept == 0] = 0
+        for thing in self._things:
+            objects.place(thing, area, patch, grain, decay)
         return patch
 
     def things(self, grid: Grid) -> list[Thing]:

@@ -11,10 +11,12 @@ from sonar_core.frame import Frame, Track
 from sonar_core.grid import Grid
 from sonar_core.ping import Odometry
 from sonar_core.pose import Pose
+from sonar_nav_tr import unknowns
+from sonar_nav_tr.belief import Belief
 from sonar_nav_tr.config import GuidanceConfig, LocalizerConfig
 from sonar_nav_tr.guidance import Guidance
-from sonar_nav_tr.hypothesis import Hypothesis, Position
 from sonar_nav_tr.planner import plan
+from sonar_nav_tr.position import Position
 from sonar_nav_tr.route import Route
 
 
@@ -50,44 +52,46 @@ def test_the_way_home_is_flyable_from_anywhere_and_skips_the_circles(looped, x, 
     assert len(path.x) < 410 and path.depth_m[-1] == approx(20)
 
 
-def guided(route, home, pose, node, **settings):
-    guidance = Guidance(GuidanceConfig(**settings), LocalizerConfig())
-    guidance.position = Position(Hypothesis(pose, np.eye(3) * 1e-6, node), Pose())
-    guidance.follow(route, home)
-    guidance.update(Odometry(0, 0, 0, 0))
+def sure_at(pose, node, odometry=None, time_s=0.0, current=(0, 0)):
+    mean = np.zeros(unknowns.COUNT)
+    mean[unknowns.POSE], mean[unknowns.LIVE.current] = pose, current
+    belief = Belief(mean, np.eye(unknowns.COUNT) * 1e-12, node, adrift=False)
+    return Position(belief, odometry or Pose(), time_s, confirmed=True)
+
+
+def guided(route, position):
+    guidance = Guidance(GuidanceConfig(), LocalizerConfig())
+    guidance.correct(position)
+    guidance.follow(home=False)
+    guidance.update(Odometry(0, 0, 0, 0), route)
     return guidance
 
 
 def test_a_route_that_ends_where_it_starts_is_sent_in_legs(tmp_path):
     with route_of(tmp_path, (math.tau / 250, 250)) as route:
-        guidance, ends = guided(route, False, Pose(), 0), []
+        guidance, ends = guided(route, sure_at(Pose(), 0)), []
         assert len(guidance.path.x) > 240
         assert np.hypot(*guidance.path.points[guidance.leg[-1]]) > 8
         for time_s, pose in enumerate(np.c_[guidance.path.points, guidance.path.yaw]):
-            guidance.update(Odometry(time_s, *pose))
+            guidance.update(Odometry(time_s, *pose), route)
             ends.append(guidance.leg.stop - guidance.progress)
         assert min(ends[:-20]) > 15 and guidance.leg.stop == len(guidance.path.x)
 
 
 def test_a_correction_arrives_at_a_limited_rate_and_a_new_position_at_once(looped):
-    guidance = guided(looped, False, Pose(), 0)
+    guidance = guided(looped, sure_at(Pose(), 0))
     path = guidance.path
-    guidance.position = Position(Hypothesis(Pose(0, 2), np.eye(3) * 1e-6, 0), Pose())
-    guidance.update(Odometry(1, 0, 0, 0))
+    guidance.correct(sure_at(Pose(0, 2), 0))
+    guidance.update(Odometry(1, 0, 0, 0), looped)
     assert guidance.pose.y == approx(0.25) and guidance.path is path
     assert guidance.covariance[1, 1] == approx(1.75**2, abs=0.01)
-    guidance.position = Position(Hypothesis(Pose(60, 0), np.eye(3) * 1e-6, 3), Pose())
-    guidance.update(Odometry(2, 0, 0, 0))
+    guidance.correct(sure_at(Pose(60, 0), 3))
+    guidance.update(Odometry(2, 0, 0, 0), looped)
     assert guidance.path.points[0] == approx((60, 0))
 
 
-@pytest.mark.parametrize("limit", [{"handover_distance_m": 50}, {"handover_sigma_m": 0.8}])
-def test_without_fixes_it_goes_on_and_then_hands_over_for_good(looped, limit):
-    guidance, said = guided(looped, False, Pose(), 0, **limit), []
-    for x in range(70):
-        guidance.update(Odometry(x, x, 0, 0))
-        said.append(bool(guidance.handover))
-    assert said.index(True) == approx(51, abs=3) and guidance.progress > 60
-    guidance.position = Position(Hypothesis(Pose(69, 0), np.eye(3) * 1e-6, 4), Pose(69, 0))
-    guidance.update(Odometry(70, 70, 0, 0))
-    assert guidance.handover
+def test_a_known_current_moves_the_pose_faster_than_a_correction_may(looped):
+    guidance = guided(looped, sure_at(Pose(), 0, current=(0, 0.8)))
+    for time_s in range(1, 11):
+        guidance.update(Odometry(time_s, time_s, 0, 0), looped)
+    assert guidance.pose[:2] == approx((10, 8), abs=0.01)

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from benchmark import closed_loop
 from sonar_core.pose import Pose
 from sonar_nav_tr.config import LocalizerConfig
 from sonar_nav_tr.localizer import Localizer
 from sonar_nav_tr.route import Route
+from sonar_sim.pinger import pulses
 from support import speckled, texture, waterfall
 
 WORLD = texture(0, (1280, 400))
@@ -115,8 +115,51 @@ def test_it_is_not_fooled(teach, name):
     assert set(states(repeat(teach(taught), seen[:, 100:300]))) == {"s"}
 
 
-def test_the_simulated_vehicle_comes_home():
-    outcome = closed_loop.fly(seed=500, length_m=500, featureless_m=60)
-    assert outcome.home_m < 1 < outcome.reckoned_home_m
-    assert np.median(outcome.off_track_m) < 0.5
-    assert (outcome.mahalanobis < 5.99).mean() > 0.85
+@pytest.mark.parametrize("period", [1.0, 0.32])
+def test_a_pattern_in_ping_time_is_no_evidence(teach, period):
+    """These pulses are too close to each other for the interference filter."""
+
+    def pinged(seed, delay):
+        heard = pulses(np.arange(640) + delay, 200, period * 1.01, 8)
+        return np.where(np.c_[heard[:, ::-1], heard], np.float32(10), texture(seed, (640, 400)))
+
+    assert "t" not in states(repeat(teach(pinged(1, 0)), pinged(2, 17)[:384, 100:300]))
+
+
+def mud(*rows):
+    """Smooth, but for the same cluster of blocks at each of these rows."""
+    world = np.ones((1280, 400), "f4")
+    for row in rows:
+        world[row - 30 : row + 30, 120:180] = texture(9, (60, 60)) ** 3
+    return world
+
+
+def test_one_object_confirms_nothing(teach):
+    assert set(states(repeat(teach(mud(640)), mud(192)[:512, 100:300]))) == {"s"}
+
+
+def test_a_position_that_is_never_confirmed_again_loses_its_standing(teach):
+    world = np.r_[WORLD[:128], np.ones((704, 400), "f4")]
+    estimates = repeat(teach(world), world[:, 100:300])
+    assert states(estimates).startswith("stccc") and states(estimates).endswith("ll")
+    assert estimates[-1].sigma_m > LocalizerConfig.lost_sigma_m
+
+
+def test_a_twin_off_the_route_does_not_displace_a_known_position(teach):
+    localizer = teach()
+    repeat(localizer, WORLD[:448, 100:300])
+    twin = waterfall(speckled(WORLD[640:960, 100:300], 3))
+    estimates = [localizer.update(frame.moved(Pose(112, 300))) for frame in twin]
+    assert "t" not in states(estimates) and estimates[-1].pose.y == approx(300, abs=10)
+
+
+@pytest.mark.parametrize(
+    "change", [[[1, 0.3], [0, 1]], [[1, 0], [0, 1.3]], [[1.1, 0], [0, 1]]], ids=str
+)
+def test_it_finds_a_leg_that_is_sheared_or_scaled(teach, change):
+    matrix = np.c_[change, (200, 256) - np.dot(change, (100, 0))]
+    flags = cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR
+    estimates = repeat(teach(), cv2.warpAffine(WORLD, matrix, (200, 384), flags=flags))
+    column, row = matrix @ (99.5, 352, 1)
+    assert states(estimates).endswith("tt")
+    assert estimates[-1].pose[:2] == approx((row / 4, (199.5 - column) / 4), abs=2.5)

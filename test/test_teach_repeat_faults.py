@@ -222,6 +222,14 @@ def test_a_loop_deactivation_and_silent_odometry_each_end_in_a_safe_state(graph,
     dive.run(16)
     assert [each.state for each in dive.matches[:3]] == ["searching", "tracking", "tracking"]
 
+    for change in (Transition.TRANSITION_DEACTIVATE, Transition.TRANSITION_ACTIVATE):
+        assert graph.call(
+            ChangeState, "teach_repeat/change_state", transition=Transition(id=change)
+        ).success
+    dive.time_s = 50.0  # The clock went back meanwhile.
+    dive.run(64)
+    assert dive.settle()[:2] == approx((64, 0), abs=0.5)
+
 
 def test_under_overload_the_oldest_frames_go_and_the_pose_stays_fresh(graph, tmp_path):
     dive = Dive(graph, tmp_path)

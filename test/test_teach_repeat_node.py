@@ -18,7 +18,7 @@ from std_msgs.msg import Bool, String
 from std_srvs.srv import Trigger
 from tf2_msgs.msg import TFMessage
 
-from sonar_auv.msg import RouteMatch, RouteMode, SonarFrame
+from sonar_auv.msg import RouteMatch, RouteMode, RouteOutcome, SonarFrame
 from sonar_auv.srv import RouteFile
 from sonar_core.messages.decode import seconds
 from sonar_core.pose import Pose
@@ -36,6 +36,7 @@ class Vehicle:
     def __init__(self, graph, tmp_path, **settings):
         self.graph, self.time_s = graph, 1.0
         self.handover = graph.listen(Bool, "teach_repeat/handover", LATCHED)
+        self.outcomes = graph.listen(RouteOutcome, "teach_repeat/outcome", LATCHED)
         self.modes = graph.listen(RouteMode, "teach_repeat/mode", LATCHED)
         self.poses = graph.listen(PoseWithCovarianceStamped, "pose", LATCHED)
         graph.start(
@@ -125,9 +126,11 @@ def test_going_home(graph, tmp_path):
     vehicle.end("canceled")
     vehicle.order("return_home")
     vehicle.drive(lambda: len(vehicle.goals) == 3)
-    vehicle.end("succeed")
-    vehicle.drive(lambda: vehicle.modes[-1].mode == "idle")
     assert not any(each.data for each in vehicle.handover)
+    vehicle.end("succeed")  # Although the vehicle has not moved.
+    vehicle.drive(lambda: vehicle.modes[-1].mode == "idle" and vehicle.handed_over())
+    graph.until(lambda: vehicle.outcomes[-1].code == RouteOutcome.UNCONFIRMED)
+    assert ("return_home", "stopped") in [(each.order, each.code) for each in vehicle.outcomes]
 
     copy = str(tmp_path / "copy.route")
     assert graph.call(RouteFile, "teach_repeat/save", path=copy).success
@@ -142,7 +145,7 @@ def test_going_home(graph, tmp_path):
     graph.spin(0.5)
     vehicle.see(SEABED[128:320], 2)
     graph.until(lambda: len(matches) == 3)
-    assert [each.state for each in matches] == ["searching", "tracking", "tracking"]
+    assert [each.state for each in matches][1:] == ["tracking", "tracking"]
     assert matches[-1].pose.pose.position.x == approx(72, abs=0.2)
 
 
@@ -152,6 +155,7 @@ def test_each_failure_of_the_follower_ends_in_a_handover(graph, tmp_path):
     def expect(cause):
         vehicle.drive(vehicle.handed_over)
         graph.until(lambda: cause in graph.status("teach_repeat")["message"])
+        assert vehicle.outcomes[-1].code == RouteOutcome.FOLLOWER_FAILED
         vehicle.order("stop")
         graph.until(lambda: not vehicle.handed_over())
 

@@ -13,10 +13,9 @@ from action_msgs.msg import GoalStatus
 from geometry_msgs.msg import PoseStamped
 from nav2_msgs.action import FollowPath
 from rclpy.action import ActionClient
-from std_msgs.msg import Bool
 from std_srvs.srv import Trigger
 
-from sonar_auv.msg import Detection, RouteMode
+from sonar_auv.msg import Detection, RouteOutcome
 from sonar_auv.srv import InspectionPath, RouteFile
 from sonar_cli.nodes.demo_log import TOPICS, DemoLog
 from sonar_core.dubins import Dubins
@@ -31,6 +30,7 @@ from sonar_sim.config import SimulatorConfig
 
 _LINE = (Pose(0, 0), Pose(90, 0), Pose(170, 47), Pose(225, 47))
 _CIRCLES, _SETTLE_S = 3, 5.0
+_GOING_WELL = ("", RouteOutcome.PENDING, RouteOutcome.STOPPED, RouteOutcome.ARRIVED)
 Steps = Iterator[Callable[[], object]]
 """Each step gives the condition that the mission then waits for."""
 
@@ -45,29 +45,19 @@ class DemoMission(SonarNode):
 
     def setup(self) -> None:
         self._out = Path(self.settings(MissionConfig).out).absolute()
-        self._log, self._mode, self._handover = DemoLog(self), "", False
-        self.input(
-            RouteMode,
-            "teach_repeat/mode",
-            lambda m: setattr(self, "_mode", m.mode),
-            LATCHED,
-            queued=False,
-        )
-        self.input(
-            Bool,
-            "teach_repeat/handover",
-            lambda m: setattr(self, "_handover", m.data),
-            LATCHED,
-            queued=False,
-        )
+        self._log, self._outcome = DemoLog(self), RouteOutcome()
+        self.input(RouteOutcome, "teach_repeat/outcome", self._on_outcome, LATCHED, queued=False)
         self._follow = ActionClient(self, FollowPath, "follow_path")
         self._steps, self._ready = self._mission(), lambda: object()
         self.every(0.02, self._advance)
 
+    def _on_outcome(self, message: RouteOutcome) -> None:
+        self._outcome = message
+
     def _advance(self) -> None:
         try:
-            if self._handover:
-                raise InputError("teach_repeat handed over")
+            if self._outcome.code not in _GOING_WELL:
+                raise InputError(f"teach_repeat handed over: {self._outcome.cause}")
             if self._ready():
                 self._ready = next(self._steps)
         except StopIteration:
@@ -116,8 +106,7 @@ class DemoMission(SonarNode):
             say("returning home by sonar")
             self._log.turn_s = seconds(heard["odom"][-1].header.stamp)
             yield from self._call(Trigger, "teach_repeat/return_home")
-            yield lambda: self._mode == RouteMode.RETURN_HOME
-            yield lambda: self._mode == RouteMode.IDLE
+            yield lambda: self._outcome.code == RouteOutcome.ARRIVED
         for name, value in self._log.write(self._out / "report.html").items():
             say(f"{name}: {value}")
         say(f"the report is {self._out / 'report.html'}")

@@ -1,6 +1,7 @@
 """Search of a whole route with no prior: which pieces, at which headings, and the best peaks."""
 
 import heapq
+import itertools
 import math
 import time
 from collections.abc import Iterator, Sequence
@@ -12,6 +13,7 @@ import numpy as np
 from sonar_core.grid import Grid
 from sonar_core.pose import Pose, wrap
 from sonar_nav_tr.matchers.features import features
+from sonar_nav_tr.matchers.shapes import lattice
 from sonar_nav_tr.matchers.surfaces import READINGS, Piece, Rotations, Surface, Trial, surfaces
 from sonar_nav_tr.route import Route
 from sonar_nav_tr.view import View
@@ -25,12 +27,22 @@ _LIKELY_TRIALS = 6
 _RIVAL = 0.6
 """A peak under this share of a clear best one is not worth confirming."""
 _CANDIDATES, _MAX_CANDIDATES = 4, 16
+_SHAPE_SIGMAS = np.array([0.22, 0.22, 0.06])
+"""Of a frame's stretch along the track, its shear, and its stretch across."""
+_SHAPE_SPACING_CELLS, _SHAPES_A_SEARCH = 2.0, 16
+_RESHAPED_COLUMNS = 110
+"""The longer a picture is, the more shapes it needs."""
 
 
 class Candidate(NamedTuple):
     node: int
     pose: Pose
     score: float
+    view: View
+    """What was searched for. The pose is the vehicle's at its centre."""
+    matrix: np.ndarray
+    """From (column, row) of that view to the route frame."""
+    reshaped: bool
 
 
 class Index:
@@ -38,7 +50,7 @@ class Index:
         self._route = route
         self._runs = list(self._straight_runs())
         self._pieces: list[Piece] = []
-        self._tried = 0
+        self._tried = self._shapes_tried = 0
 
     @property
     def complete(self) -> bool:
@@ -59,25 +71,68 @@ class Index:
         odometry gives if the route frame is `turn` from it. Each step of `effort` doubles the
         headings, up to a budget, and successive searches work outward through all the others.
         """
-        self.build()
-        pieces = [p for p in self._pieces if nodes is None or any(n in p.nodes for n in nodes)]
+        if not (pieces := self._pieces_near(nodes)):
+            return []
         query = Rotations(view)
         affordable = max(6, int(_BUDGET_CELLS / sum(math.prod(piece.torus) for piece in pieces)))
         count = min(_LIKELY_TRIALS * 2 ** min(effort, 9), affordable)
         likely = min(_LIKELY_TRIALS, -(-2 * count // 3)) if effort else count
         # The more places are tried, the more of them beat a faint true one by chance.
         wanted = min(_CANDIDATES + len(pieces) * count // 40, _MAX_CANDIDATES)
-        self._tried = self._tried if effort else 0
+        if not effort:
+            self._tried = self._shapes_tried = 0
         tried = (
             surface
             for piece in pieces
             for surface in surfaces(piece, query, self._trials(piece, query, turn, likely, count))
         )
-        best = heapq.nlargest(wanted, tried, key=lambda surface: surface.best)
+        best = self._best(tried, wanted)
         self._tried += count - likely
-        least = _RIVAL * best[0].best
-        peaks = [each for surface in best for each in self._peaks(surface, query, least)]
+        return best
+
+    def search_reshaped(
+        self, views: Sequence[View], turn: float, nodes: Sequence[int] | None = None
+    ) -> list[Candidate]:
+        """The same for the last of some views, stretched and sheared, at the likeliest headings.
+
+        Successive searches work outward through the shapes that a current or a wrong scale gives.
+        """
+        if not (pieces := self._pieces_near(nodes)):
+            return []
+        count = max(_RESHAPED_COLUMNS // views[-1].grid.shape[1], 1)
+        plain = Rotations(View.joined(views[-count:]))
+        rows, columns = plain.view.grid.shape
+        # Only part of a swath overlaps the route, so its stretch matters as that of a narrower one.
+        spreads = np.array([columns, columns, rows / 2]) / math.sqrt(12)
+        offsets, _ = lattice(np.diag(spreads * _SHAPE_SIGMAS) ** 2, _SHAPE_SPACING_CELLS)
+        cost = _LIKELY_TRIALS * sum(math.prod(piece.torus) for piece in pieces)
+        count = min(max(int(_BUDGET_CELLS / cost), 1), _SHAPES_A_SEARCH)
+        shapes = np.roll(offsets[1:] / spreads, -self._shapes_tried, axis=0)[:count]
+        self._shapes_tried += count
+        tried = (
+            surface
+            for query in itertools.starmap(plain.reshaped, shapes.tolist())
+            for piece in pieces
+            for surface in surfaces(piece, query, self._parallel_trials(piece, query, turn))
+        )
+        return self._best(tried, _CANDIDATES)
+
+    def _pieces_near(self, nodes: Sequence[int] | None) -> list[Piece]:
+        self.build()
+        seen = [piece for piece in self._pieces if piece.features.any()]
+        return [piece for piece in seen if nodes is None or any(n in piece.nodes for n in nodes)]
+
+    def _best(self, tried: Iterator[Surface], wanted: int) -> list[Candidate]:
+        best = heapq.nlargest(wanted, tried, key=lambda surface: surface.best)
+        peaks = [each for surface in best for each in self._peaks(surface, _RIVAL * best[0].best)]
         return self._distinct(peaks)[:wanted]
+
+    def _parallel_trials(self, piece: Piece, query: Rotations, turn: float) -> list[Trial]:
+        """With the vehicle's course along the piece, or its heading, or as odometry has it."""
+        crab = query.course - query.view.pose.yaw
+        courses = (0, math.pi, crab, crab + math.pi, query.course + turn - piece.grid.origin.yaw)
+        headings = {round(each / math.tau * query.steps) % query.steps for each in courses}
+        return list(itertools.starmap(Trial, itertools.product(headings, range(len(READINGS)))))
 
     def similarities(self, view: View, turn: float) -> np.ndarray:
         """(nodes,): the best score beside each node, at the likeliest headings."""
@@ -94,7 +149,7 @@ class Index:
         self, piece: Piece, query: Rotations, turn: float, likely: int, count: int
     ) -> list[Trial]:
         steps = query.steps
-        by_odometry = round((query.view.course + turn - piece.grid.origin.yaw) / math.tau * steps)
+        by_odometry = round((query.course + turn - piece.grid.origin.yaw) / math.tau * steps)
         apart = (np.arange(steps)[:, None] - [by_odometry, 0, steps // 2]) % steps
         order = np.argsort(np.minimum(apart, steps - apart).min(axis=1), kind="stable")
         if likely == count == _LIKELY_TRIALS and by_odometry % (steps // 2) == 0:
@@ -106,10 +161,10 @@ class Index:
             for each in places.tolist()
         ]
 
-    def _peaks(self, surface: Surface, query: Rotations, least: float) -> Iterator[Candidate]:
+    def _peaks(self, surface: Surface, least: float) -> Iterator[Candidate]:
         if surface.best < least:
             return
-        piece, scores = surface.piece, surface.scores()
+        piece, query, scores = surface.piece, surface.query, surface.scores()
         for _ in range(3):
             _, score, _, (column, row) = cv2.minMaxLoc(scores)
             if score < least:
@@ -119,9 +174,17 @@ class Index:
             cell = ((row, column) - middle + size / 2) % size + middle - size / 2
             x, y = piece.grid.to_world(cell[::-1]).tolist()
             course = piece.grid.origin.yaw + surface.heading * math.tau / query.steps
-            pose = Pose(x, y, wrap(course + query.view.pose.yaw - query.view.course))
+            pose = Pose(x, y, wrap(course + query.view.pose.yaw - query.course))
             distances = np.hypot(*(self._route.poses[piece.nodes, :2] - (x, y)).T)
-            yield Candidate(piece.nodes[int(distances.argmin())], pose, score)
+            placed = (pose @ query.view.pose.inverse()).matrix() @ query.shape
+            yield Candidate(
+                piece.nodes[int(distances.argmin())],
+                pose,
+                score,
+                query.whole,
+                placed @ query.whole.grid.matrix(),
+                reshaped=not np.array_equal(query.shape, np.eye(3)),
+            )
 
     def _distinct(self, candidates: list[Candidate]) -> list[Candidate]:
         kept: list[Candidate] = []
@@ -152,7 +215,7 @@ class Index:
         grid = Grid.around(
             np.concatenate([view.grid.corners() for view in views]),
             views[0].pose._replace(yaw=course),
-            views[0].grid.resolution_m,
+            2 * self._route.cell_m,
         )
         canvas = np.zeros((len(READINGS), *grid.shape), np.float32)
         for view in views:

@@ -1,89 +1,79 @@
-"""Dense registration of a view to the taught seabed near a predicted pose."""
+"""Dense registration of a view to the taught seabed near a predicted placement."""
 
 import math
-from functools import cached_property
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 from scipy import fft
 
-from sonar_core.grid import Grid
-from sonar_core.pose import Pose
-from sonar_nav_tr.matchers.features import features, is_textured
-from sonar_nav_tr.matchers.peak import find_peak
-from sonar_nav_tr.matchers.taught_seabed import TaughtSeabed
-from sonar_nav_tr.view import View
+from sonar_core.filters import resize
+from sonar_nav_tr.matchers.features import is_textured
+from sonar_nav_tr.matchers.peak import MIN_SCORE, find_peak
+from sonar_nav_tr.matchers.query import Query
+from sonar_nav_tr.matchers.refinement import refined, starting_covariance
+from sonar_nav_tr.matchers.taught_seabed import TaughtSeabed, at, sampled
+from sonar_nav_tr.matchers.warp import (
+    ACROSS,
+    ALONG,
+    SHEAR,
+    SHIFT,
+    SKEW,
+    STRETCH_ACROSS,
+    Fix,
+    Prediction,
+)
 
 _BLOCKS = 10
-_SAME_TRACK = 0.1
-"""As a share of the swath."""
 _REACH_CELLS = (12, 72)
 _TURN = (math.radians(1.0), math.radians(6.0))
-
-
-class Fix(NamedTuple):
-    pose: Pose
-    covariance: np.ndarray
-    """3 x 3, of x, y and yaw in the route frame."""
-    score: float
-    """The peak's height over chance in standard deviations, less what a search gains by luck."""
+_LEAST_SHARED_CELLS = 500
 
 
 class Match(NamedTuple):
     fix: Fix | None
     similarity: float
-    contradicts: bool
+    overlaps: bool = False
+    """Most of the view lies on taught seabed."""
+    contradicts: bool = False
     """There is no fix, although both pictures have texture and overlap well."""
 
 
-class Query:
-    """A view, prepared once for all the hypotheses that it is tried on."""
-
-    def __init__(self, view: View) -> None:
-        self.view = view
-        self.features = features(view)
-
-    @cached_property
-    def reflectivity(self) -> np.ndarray:
-        return features(self.view, relief=False)
-
-    @cached_property
-    def textured(self) -> bool:
-        return is_textured(self.features)
+def reach_cells(covariance: np.ndarray) -> int:
+    """How far to search, for a warp of this covariance."""
+    return int(np.clip(3 * math.sqrt(covariance[SHIFT, SHIFT].sum()), *_REACH_CELLS))
 
 
-def register(query: Query, seabed: TaughtSeabed, node: int, pose: Pose, prior: np.ndarray) -> Match:
-    """Searches as far from the vehicle's `pose` as its covariance, `prior`, allows.
+def register(
+    query: Query, seabed: TaughtSeabed, node: int, predicted: Prediction, apart: bool
+) -> Match:
+    """Searches as far from the prediction as its covariance allows.
 
-    Seabed between two tracks is seen from opposite sides. Whether its detail is relief or
-    reflectivity then matters, so both readings are tried.
+    Seabed between two tracks that lie `apart` is seen from opposite sides. Whether its detail is
+    relief or reflectivity then matters, so both readings are tried.
     """
-    _, cell_m, (rows, _) = query.view.grid
-    apart = abs((seabed.pose(node).inverse() @ pose).y) > _SAME_TRACK * rows * cell_m
-    matches = [
-        _register(query, seabed, node, pose, prior, relief) for relief in (True, False)[: 1 + apart]
-    ]
+    matches = [_register(query, seabed, node, predicted, relief=True)]
+    if apart:
+        matches.append(_register(query, seabed, node, predicted, relief=False))
     return max(matches, key=lambda match: match.fix.score if match.fix else 0)
 
 
 def _register(
-    query: Query, seabed: TaughtSeabed, node: int, pose: Pose, prior: np.ndarray, relief: bool
+    query: Query, seabed: TaughtSeabed, node: int, predicted: Prediction, relief: bool
 ) -> Match:
-    origin, cell_m, (rows, columns) = query.view.grid
-    origin = pose @ query.view.pose.inverse() @ origin
-    turn = float(np.clip(3 * math.sqrt(prior[2, 2]), *_TURN))
-    reach = int(np.clip(3 * math.sqrt(prior[0, 0] + prior[1, 1]) / cell_m, *_REACH_CELLS))
+    (rows, columns), axes, prior = query.view.grid.shape, query.axes, predicted.covariance
+    turn = float(np.clip(3 * math.sqrt(prior[SKEW, SKEW]) / axes.spread[1], *_TURN))
+    reach = reach_cells(prior)
     height, pad = -(-rows // _BLOCKS), reach + math.ceil(turn * rows / 2)
     size = (fft.next_fast_len(height + 2 * reach), fft.next_fast_len(columns + 2 * pad, True))
-    corner = origin @ Pose(-pad * cell_m, reach * cell_m)
-    window = Grid(corner, cell_m, ((_BLOCKS - 1) * height + size[0], size[1]))
-    taught = seabed.draw(window, node, relief)
+    window = predicted.matrix @ at(-pad, -reach)
+    taught = seabed.draw(window, ((_BLOCKS - 1) * height + size[0], size[1]), node, relief)
     seen = query.features if relief else query.reflectivity
 
     under = np.s_[reach : reach + rows, pad : pad + columns]
     shared = (seen != 0) & (taught[under] != 0)
-    if np.count_nonzero(shared) < 500:
-        return Match(None, 0.0, False)
+    if np.count_nonzero(shared) < _LEAST_SHARED_CELLS:
+        return Match(None, 0.0)
     blocks, footprint = (_split(each, height) for each in (seen, np.square(taught[under]) * shared))
     windows = np.lib.stride_tricks.sliding_window_view(taught, size)[::height, 0]
     spectra = fft.rfft2(windows) * fft.rfft2(blocks, size).conj()
@@ -98,21 +88,48 @@ def _register(
     shifts = turns[:, None] * (middles - pivot_row) + (pad - reach)
     correlation = _combine(spectra, shifts, size[1], 2 * reach + 1)
     scores = correlation / _chance(spectra, windows, weights, np.count_nonzero(blocks, axis=(1, 2)))
+    scores /= _growth(seen, taught[: rows + 2 * reach, pad - reach : pad + reach + columns])
 
     energy = math.sqrt(float(np.square(seen[shared]).sum()) * float(weights.sum()))
     similarity = float(np.clip(correlation.max() / energy, 0, 1))
 
-    pivot = origin @ Pose(columns / 2 * cell_m, -(pivot_row + 0.5) * cell_m)
-    units = np.array([cell_m, -cell_m, turn / steps])
-    lever = pivot.matrix()
-    lever[:2, 2] = pivot.y - pose.y, pose.x - pivot.x
-    to_route = lever * units
-    to_indices = np.linalg.inv(to_route)
-    if not (peak := find_peak(scores, to_indices @ prior @ to_indices.T)):
+    # From a warp to the volume's indices: the shift at the pivot, and the turn in steps.
+    to_indices, pivot = np.zeros((3, 6)), (pivot_row - axes.middle[1]) / axes.spread[1]
+    to_indices[0, [ALONG, SKEW]] = to_indices[1, [ACROSS, STRETCH_ACROSS]] = 1, pivot
+    to_indices[2, SKEW] = steps / turn / axes.spread[1]
+    peak = find_peak(scores, to_indices @ prior @ to_indices.T)
+    score = math.sqrt(max(peak.score**2 - predicted.luck, 0)) - query.repetition if peak else 0.0
+    if not peak or score < MIN_SCORE:
         overlaps = bool(np.count_nonzero(shared) > np.count_nonzero(seen) / 2)
-        return Match(None, similarity, overlaps and query.textured and is_textured(taught[under]))
-    fixed = pivot @ Pose(*(peak.offset * units).tolist()) @ pivot.inverse() @ pose
-    return Match(Fix(fixed, to_route @ peak.covariance @ to_route.T, peak.score), similarity, False)
+        contradicts = overlaps and query.textured and is_textured(taught[under])
+        return Match(None, similarity, overlaps, contradicts)
+
+    searched, warp = [ALONG, ACROSS, SKEW], np.zeros(6)
+    from_indices = np.linalg.inv(to_indices[:, searched])
+    warp[searched] = from_indices @ peak.offset
+    warp[SHEAR] = -warp[SKEW] * axes.spread[0] / axes.spread[1]
+    found = from_indices @ peak.covariance @ from_indices.T
+    start = Prediction(axes.warped(predicted.matrix, warp), starting_covariance(prior, found))
+    to_window = np.linalg.inv(window)
+    fix = refined(
+        seen,
+        lambda matrix: sampled(taught, to_window @ matrix, seen.shape),
+        axes,
+        start,
+        score,
+    )
+    return Match(fix, similarity)
+
+
+def _growth(seen: np.ndarray, taught: np.ndarray) -> np.ndarray:
+    """(columns, rows, 1): how much more chance gives at shifts that overlap more seabed."""
+    shifts = np.subtract(taught.shape, seen.shape) + 1
+    small = [
+        resize((each != 0).astype(np.float32), tuple(-(-side // 4) for side in each.shape))
+        for each in (taught, seen)
+    ]
+    shared = resize(cv2.matchTemplate(*small, cv2.TM_CCORR), tuple(shifts))
+    return np.sqrt(np.maximum(shared / max(shared[tuple(shifts // 2)], 1), 1)).T[..., None]
 
 
 def _split(image: np.ndarray, height: int) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Correlation of a view with one piece of a route at every shift, at half resolution."""
 
+import copy
 import math
 from collections.abc import Iterator
 from itertools import product
@@ -10,8 +11,9 @@ import numpy as np
 from scipy import fft
 
 from sonar_core.grid import Grid
-from sonar_core.pose import Pose
+from sonar_core.pose import Pose, transform
 from sonar_nav_tr.matchers.features import features
+from sonar_nav_tr.matchers.taught_seabed import sampled
 from sonar_nav_tr.view import View
 
 READINGS = (True, False)
@@ -52,11 +54,22 @@ class Rotations:
     """A view's spectrum at any of `steps` courses, with the vehicle at cell (0, 0)."""
 
     def __init__(self, view: View) -> None:
-        self.view = view.halved()
+        self.whole, self.view = view, view.halved()
         self._features = [features(self.view, 0.5, relief) for relief in READINGS]
+        self.course, self.shape = view.course, np.eye(3)
+        """The shape is a distortion that is taken out first, in the odometry's frame."""
         # One step moves the ends of the swath by under two cells.
         self.steps = 2 * max(round(0.9 * self.view.grid.shape[0]), 18)
         self._spectra: dict[tuple[Trial, tuple[int, int]], np.ndarray] = {}
+
+    def reshaped(self, along: float, shear: float, across: float) -> "Rotations":
+        """The same view, stretched and sheared about the vehicle by these shares."""
+        other, vehicle = copy.copy(self), self.view.pose.matrix()
+        change = np.array([[math.exp(along), 0, 0], [shear, math.exp(across), 0], [0, 0, 1]])
+        other.shape, other._spectra = vehicle @ change @ np.linalg.inv(vehicle), {}
+        east, north = other.shape[:2, :2] @ [math.cos(self.course), math.sin(self.course)]
+        other.course = math.atan2(north, east)
+        return other
 
     def correlated(self, spectrum: np.ndarray, trial: Trial) -> np.ndarray:
         """The spectrum of a correlation. A half turn only conjugates the view's own."""
@@ -69,13 +82,13 @@ class Rotations:
             if len(self._spectra) > 100:
                 self._spectra.clear()
             view, cell_m = self.view, self.view.grid.resolution_m
-            axes = view.pose._replace(yaw=view.course - trial.heading * math.tau / self.steps)
-            grid = Grid.around(view.grid.corners(), axes @ Pose(cell_m / 2, cell_m / 2), cell_m)
+            axes = view.pose._replace(yaw=self.course - trial.heading * math.tau / self.steps)
+            outline = transform(self.shape, view.grid.corners())
+            grid = Grid.around(outline, axes @ Pose(cell_m / 2, cell_m / 2), cell_m)
             column, row = grid.to_cells(view.pose[:2]).round().astype(int)
-            drawn, folded = (
-                grid.sample(self._features[trial.reading], view.grid),
-                np.zeros(torus, "f4"),
-            )
+            to_view = np.linalg.solve(self.shape @ view.grid.matrix(), grid.matrix())
+            drawn = sampled(self._features[trial.reading], to_view, grid.shape)
+            folded = np.zeros(torus, np.float32)
             for top, left in product(*map(range, (0, 0), grid.shape, torus)):
                 part = drawn[top : top + torus[0], left : left + torus[1]]
                 folded[: len(part), : part.shape[1]] += part
@@ -86,8 +99,11 @@ class Rotations:
 class Surface:
     """The correlation of a view with a piece at every shift, for one heading."""
 
-    def __init__(self, piece: Piece, heading: int, correlation: np.ndarray) -> None:
-        self.piece, self.heading, self._correlation = piece, heading, correlation
+    def __init__(
+        self, piece: Piece, query: Rotations, heading: int, correlation: np.ndarray
+    ) -> None:
+        self.piece, self.query, self.heading = piece, query, heading
+        self._correlation = correlation
         # Each row is one distance between the tracks, with its own overlap and so its own chance.
         # Many rows are pooled, or the peak itself would raise it.
         columns = correlation.shape[1]
@@ -106,4 +122,4 @@ def surfaces(piece: Piece, query: Rotations, trials: list[Trial]) -> Iterator[Su
         spectrum = piece.spectra[reading] if piece.spectra else piece.spectrum(reading)
         for trial in (each for each in trials if each.reading == reading):
             correlation = cv2.idft(query.correlated(spectrum, trial), flags=cv2.DFT_REAL_OUTPUT)
-            yield Surface(piece, trial.heading, correlation)
+            yield Surface(piece, query, trial.heading, correlation)

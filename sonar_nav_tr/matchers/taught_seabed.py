@@ -1,12 +1,11 @@
-"""The taught seabed round one node, drawn onto any grid."""
+"""The taught seabed round one node, drawn through any affine map."""
 
-import math
 from functools import lru_cache
 
+import cv2
 import numpy as np
 
-from sonar_core.grid import Grid
-from sonar_core.pose import Pose
+from sonar_core.pose import transform
 from sonar_nav_tr.matchers.features import features
 from sonar_nav_tr.route import Route
 
@@ -15,35 +14,38 @@ _NEIGHBOURS = 12
 
 class TaughtSeabed:
     def __init__(self, route: Route) -> None:
-        self._route = route
+        self.route = route
         self._features = lru_cache(64)(
             lambda node, relief: features(route.view(node), relief=relief)
         )
 
-    def pose(self, node: int) -> Pose:
-        return Pose(*self._route.poses[node])
-
-    def draw(self, grid: Grid, node: int, relief: bool) -> np.ndarray:
-        """Features of the node and its neighbours along the route.
+    def draw(
+        self, matrix: np.ndarray, shape: tuple[int, int], node: int, relief: bool
+    ) -> np.ndarray:
+        """Features of the node and its neighbours, on cells that `matrix` takes to the route frame.
 
         Where the route crosses itself, drift has moved the other branch, so that is left out.
         """
-        canvas = np.zeros(grid.shape, np.float32)
-        first, last = max(node - _NEIGHBOURS, 0), min(node + _NEIGHBOURS, len(self._route) - 1)
-        for index in sorted(range(first, last + 1), key=lambda each: -abs(each - node)):
-            source = self._route.nodes[index].grid
-            if _overlap(grid, source) and _overlap(source, grid):
-                drawn = grid.sample(self._features(index, relief), source)
-                np.copyto(canvas, drawn, where=drawn != 0)
+        canvas, to_canvas = np.zeros(shape, np.float32), np.linalg.inv(matrix)
+        nodes = sorted(self.route.neighbours(node, _NEIGHBOURS), key=lambda each: -abs(each - node))
+        outlines = transform(to_canvas, self.route.corners[nodes])
+        starts = np.clip(np.floor(outlines.min(axis=1)), 0, shape[::-1]).astype(int).tolist()
+        ends = np.clip(np.ceil(outlines.max(axis=1)) + 1, 0, shape[::-1]).astype(int).tolist()
+        for index, (left, top), (right, bottom) in zip(nodes, starts, ends, strict=True):
+            if left < right and top < bottom and not self.route.nodes[index].is_blank:
+                to_node = np.linalg.solve(self.route.nodes[index].grid.matrix(), matrix)
+                part = canvas[top:bottom, left:right]
+                drawn = sampled(self._features(index, relief), to_node @ at(left, top), part.shape)
+                np.copyto(part, drawn, where=drawn != 0)
         return canvas
 
 
-def _overlap(grid: Grid, other: Grid) -> bool:
-    """False if one of `grid`'s own sides separates the two."""
-    corner = grid.origin.inverse() @ other.origin
-    cos, sin = math.cos(corner.yaw), math.sin(corner.yaw)
-    rows, columns = (side * other.resolution_m for side in other.shape)
-    x = [corner.x + a * cos + b * sin for a in (0, columns) for b in (0, rows)]
-    y = [b * cos - corner.y - a * sin for a in (0, columns) for b in (0, rows)]
-    height, width = (side * grid.resolution_m for side in grid.shape)
-    return max(x) > 0 and min(x) < width and max(y) > 0 and min(y) < height
+def sampled(image: np.ndarray, matrix: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """`matrix` takes each (column, row) of the result to the image's."""
+    flags = cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR
+    return cv2.warpAffine(image, matrix[:2], shape[::-1], flags=flags)
+
+
+def at(column: float, row: float) -> np.ndarray:
+    """From the cells of a window that starts at this cell to those of the whole."""
+    return np.array([[1.0, 0.0, column], [0.0, 1.0, row], [0.0, 0.0, 1.0]])

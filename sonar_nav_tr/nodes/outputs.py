@@ -9,13 +9,13 @@ from nav_msgs.msg import Path
 from std_msgs.msg import Bool, Float64, String
 from tf2_msgs.msg import TFMessage
 
-from sonar_auv.msg import RouteMatch
+from sonar_auv.msg import RouteMatch, RouteOutcome
 from sonar_core.ping import Odometry
-from sonar_core.ros.geometry import to_header, to_path, to_transform, with_covariance
+from sonar_core.ros.geometry import to_header, to_path, to_time, to_transform, with_covariance
 from sonar_core.ros.node import LATCHED, SonarNode
-from sonar_nav_tr.guidance import LEG_POINTS, Guidance
+from sonar_nav_tr.guidance import LEG_POINTS
 from sonar_nav_tr.localizer import Estimate, State
-from sonar_nav_tr.navigator import Navigator
+from sonar_nav_tr.navigator import Mode, Navigator
 from sonar_nav_tr.nodes.config import TeachRepeatConfig
 from sonar_nav_tr.planner import Waypoints
 
@@ -30,6 +30,7 @@ class Outputs:
         self._fix = node.output(PoseWithCovarianceStamped, "~/fix")
         self._state = node.output(String, "~/state", LATCHED)
         self._handover = node.output(Bool, "~/handover", LATCHED)
+        self._outcome = node.output(RouteOutcome, "~/outcome", LATCHED)
         self._depth = node.output(Float64, "~/depth_setpoint", LATCHED)
         self._altitude = node.output(Float64, "~/altitude_setpoint", LATCHED)
         self._pose = node.output(PoseWithCovarianceStamped, "pose", LATCHED)
@@ -57,12 +58,21 @@ class Outputs:
     def state(self, state: State) -> None:
         self._latch(self._state, String(data=str(state)))
 
-    def orders(self, guidance: Guidance, time_s: float) -> None:
-        self._latch(self._handover, Bool(data=bool(guidance.handover)))
+    def outcome(self, navigator: Navigator, time_s: float) -> None:
+        code, cause = navigator.outcome or (RouteOutcome.PENDING, "")
+        if navigator.order != Mode.IDLE:
+            order, stamp = str(navigator.order), to_time(time_s)
+            self._outcome.publish(
+                RouteOutcome(stamp=stamp, order=order, code=str(code), cause=cause)
+            )
+        self._latch(self._handover, Bool(data=bool(navigator.handover)))
+
+    def orders(self, navigator: Navigator, time_s: float) -> None:
+        guidance = navigator.guidance
         if guidance.path is not self._shown:
             self._shown = guidance.path
             self._path.publish(self.path(guidance.path, _thinned(guidance.path), time_s))
-        if guidance.path and not guidance.handover:
+        if guidance.path and navigator.is_guiding:
             for topic, values in (
                 (self._depth, guidance.path.depth_m),
                 (self._altitude, guidance.path.altitude_m),

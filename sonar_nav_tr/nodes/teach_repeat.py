@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Callable
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -30,6 +31,7 @@ from sonar_nav_tr.nodes.config import TeachRepeatConfig
 from sonar_nav_tr.nodes.goal_sender import GoalSender
 from sonar_nav_tr.nodes.outputs import Outputs
 from sonar_nav_tr.nodes.respawn import Respawn
+from sonar_nav_tr.outcome import Code
 
 ODOMETRY_WAIT_S = 10.0
 _MIN_PERIOD_S = 0.045
@@ -42,7 +44,8 @@ class TeachRepeatNode(SonarNode):
     def setup(self) -> None:
         self._config = self.settings(TeachRepeatConfig)
         self._navigator = Navigator(self.settings(LocalizerConfig), self.settings(GuidanceConfig))
-        self._guidance, self._outputs = self._navigator.guidance, Outputs(self, self._config)
+        self._outputs = Outputs(self, self._config)
+        self._announced: tuple[object, ...] = ()
         self._odometry: nav.Odometry | None = None
         self._time_s, self._heard_s, self._crs_is_given = 0.0, 0.0, False
         self._forget_stamps()
@@ -51,7 +54,7 @@ class TeachRepeatNode(SonarNode):
         )
         if not self._resume() and self._config.route:
             self._navigator.load(_path(self._config.route))
-        self._goals = GoalSender(self, self._guidance.replan)
+        self._goals = GoalSender(self, self._navigator)
         self.input(SonarFrame, "frames", self._on_frame, 20, 60)
         self.input(nav.Odometry, "odom", self._on_odometry, 200, 3, queued=False)
         self.input(NavSatFix, "fix", self._on_fix, queued=False)
@@ -60,15 +63,14 @@ class TeachRepeatNode(SonarNode):
             self.input(RouteMode, "~/mode", self._on_recorded_mode, LATCHED, queued=False)
         else:
             self._mode = self.output(RouteMode, "~/mode", LATCHED)
-        self.offer(RouteFile, "~/teach", lambda request, _: self._teach(request.path, self._time_s))
-        self.offer(RouteFile, "~/save", lambda request, _: self._save(request.path))
-        self.offer(RouteFile, "~/load", lambda request, _: self._load(request.path))
+        for name, handle in (("teach", self._teach), ("save", self._save), ("load", self._load)):
+            self.offer(RouteFile, f"~/{name}", partial(_with_path, handle), self._announce)
         for name, mode in (
             ("repeat", Mode.REPEAT),
             ("return_home", Mode.RETURN_HOME),
             ("stop", Mode.IDLE),
         ):
-            self.offer(Trigger, f"~/{name}", partial(self._order, mode))
+            self.offer(Trigger, f"~/{name}", partial(self._order, mode), self._announce)
         self.every(0.5, self._tend)
         self._announce()
 
@@ -83,15 +85,19 @@ class TeachRepeatNode(SonarNode):
             self._respawn.forget()
 
     def errors(self) -> list[str]:
-        route, handover = self._navigator.route, self._guidance.handover
+        route, handover = self._navigator.route, self._navigator.handover
         errors = [f"handover: {handover}"] if handover else []
         if route and route.unwritten:
             errors.append(f"{route.path}: cannot be written; its last frames are only in memory")
-        return errors
+        return errors + self._navigator.faults
+
+    def facts(self) -> dict[str, str]:
+        return self._navigator.measured()
 
     def _forget_stamps(self) -> None:
         self._odometry_stamps = Timeline[tuple[Odometry, Any]]("odom", self.health.dropped)
         self._frame_stamps = Timeline[Frame]("frames", self.health.dropped, math.inf)
+        self._steered_s = -math.inf
 
     def _start_again(self) -> None:
         self._navigator.restart()
@@ -116,22 +122,20 @@ class TeachRepeatNode(SonarNode):
             self.attempt("route_folder", lambda: self._respawn.write(self._navigator.snapshot()))
 
     def _tend(self) -> None:
-        self._remember()
-        if not self._navigator.prepared and not len(self.worker):
+        if not len(self.worker):
             self.work("route", lambda: self._navigator.prepare(0.25))
         self._heard_s = self._heard_s or self.now_s
-        following = self._navigator.mode in (Mode.REPEAT, Mode.RETURN_HOME)
-        if following and self.now_s - self._heard_s > ODOMETRY_WAIT_S:
-            self._guidance.handover = self._guidance.handover or "the odometry has stopped"
-            self._outputs.orders(self._guidance, self._time_s)
+        if self.now_s - self._heard_s > ODOMETRY_WAIT_S:
+            self._navigator.give_up(Code.NO_ODOMETRY, "the odometry has stopped")
+        self._announce()
+        self._remember()
 
-    def _teach(self, path: str, time_s: float) -> str:
+    def _teach(self, path: str, time_s: float | None = None) -> str:
         folder, stamp = _path(self._config.route_folder), time.strftime("%Y%m%d-%H%M%S")
         names = (folder / f"{stamp}-{number}.route" for number in count(1))
-        self._navigator.teach(
-            _path(path) if path else next(n for n in names if not n.exists()), time_s
-        )
-        return self._announce()
+        chosen = _path(path) if path else next(name for name in names if not name.exists())
+        self._navigator.teach(chosen, self._time_s if time_s is None else time_s)
+        return str(chosen)
 
     def _save(self, path: str) -> str:
         self._navigator.save(_path(path))
@@ -139,39 +143,52 @@ class TeachRepeatNode(SonarNode):
 
     def _load(self, path: str) -> str:
         self._navigator.load(_path(path))
-        return self._announce()
+        return self._route_path
 
     def _order(self, mode: Mode, *_: Any) -> str:
         if mode == Mode.IDLE:
             self._navigator.stop()
         else:
             self._navigator.follow(mode)
-        return self._announce()
+        return self._route_path
 
-    def _announce(self) -> str:
-        """Tells of a new order, and gives the route's path."""
-        mode, route = self._navigator.mode, self._navigator.route
-        if mode in (Mode.REPEAT, Mode.RETURN_HOME):
-            self._goals.forget()
-        else:
-            self._goals.cancel()
-        path = "" if route is None else str(route.path)
-        if not self._config.replay:
-            self._mode.publish(RouteMode(stamp=to_time(self._time_s), mode=str(mode), route=path))
-        self._outputs.state(self._navigator.state)
-        self._outputs.orders(self._guidance, self._time_s)
-        self.get_logger().info(f"{mode} {path}")
+    @property
+    def _route_path(self) -> str:
+        return "" if self._navigator.route is None else str(self._navigator.route.path)
+
+    def _announce(self) -> None:
+        """Tells of a new order, or of how one has ended, if there is either."""
+        navigator = self._navigator
+        with navigator.lock:
+            mode, outcome, path = navigator.mode, navigator.outcome, self._route_path
+            order = navigator.orders_given, mode
+            if (*order, outcome) == self._announced:
+                return
+            is_new_order, self._announced = order != self._announced[:2], (*order, outcome)
+            self._outputs.outcome(navigator, self._time_s)
+            self._outputs.state(navigator.state)
+            self._outputs.orders(navigator, self._time_s)
+        if is_new_order:
+            if mode in (Mode.REPEAT, Mode.RETURN_HOME):
+                self._goals.forget()
+            else:
+                self._goals.cancel()
+            if not self._config.replay:
+                self._mode.publish(
+                    RouteMode(stamp=to_time(self._time_s), mode=str(mode), route=path)
+                )
+        self.get_logger().info(f"{outcome.code}: {outcome.cause}" if outcome else f"{mode} {path}")
         self._remember()
-        return path
 
     def _on_recorded_mode(self, message: RouteMode) -> None:
         with self.worker.lock:
             if message.mode == Mode.TEACH:
                 self._teach("", seconds(message.stamp))
-                return
-            if self._navigator.route is None and message.route:
-                self._navigator.load(_path(message.route))
-            self._order(Mode(message.mode))
+            else:
+                if self._navigator.route is None and message.route:
+                    self._navigator.load(_path(message.route))
+                self._order(Mode(message.mode))
+        self._announce()
 
     def _on_frame(self, message: SonarFrame) -> None:
         frame = frames.from_message(message)
@@ -190,30 +207,24 @@ class TeachRepeatNode(SonarNode):
                 self._time_s = time_s
                 with self.worker.lock:
                     self._start_again()
-            if restarts or time_s >= self._time_s + _MIN_PERIOD_S:
+            if restarts or time_s >= self._steered_s + _MIN_PERIOD_S:
                 self._steer(*pair)
 
     def _steer(self, odometry: Odometry, message: nav.Odometry) -> None:
         self._odometry, self._time_s = message, odometry.time_s
-        self._navigator.add_odometry(odometry)
-        self._outputs.pose(self._navigator, odometry, enu_frame_id(message))
-        self._send_goal()
-        self._outputs.orders(self._guidance, self._time_s)
+        self._steered_s, navigator = odometry.time_s, self._navigator
+        with navigator.lock:
+            navigator.add_odometry(odometry)
+            self._outputs.pose(navigator, odometry, enu_frame_id(message))
+            self._announce()
+            self._send_goal()
+            self._outputs.orders(navigator, self._time_s)
 
     def _send_goal(self) -> None:
-        guidance, goals = self._guidance, self._goals
-        guidance.handover = guidance.handover or goals.failure
-        path, leg = guidance.path, guidance.leg
-        if self._config.replay or guidance.handover or path is None or leg is None:
-            return
-        if goals.reached is not leg:
-            part = slice(min(guidance.progress, leg.stop - 2), leg.stop)
-            goals.keep(leg, lambda: self._outputs.path(path, part, self._time_s), self._time_s)
-        elif leg.stop < len(path.x):
-            guidance.replan()
-        else:
-            with self.worker.lock:
-                self._order(Mode.IDLE)
+        if (goal := self._navigator.goal) and not self._config.replay:
+            part = slice(min(self._navigator.guidance.progress, goal.leg.stop - 2), goal.leg.stop)
+            path = partial(self._outputs.path, goal.path, part, self._time_s)
+            self._goals.keep(goal.leg, path, self._time_s)
 
     def _on_fix(self, message: NavSatFix) -> None:
         if self._odometry and not self._crs_is_given:
@@ -222,6 +233,10 @@ class TeachRepeatNode(SonarNode):
 
     def _on_crs(self, message: String) -> None:
         self._navigator.crs, self._crs_is_given = metric_crs(message.data), True
+
+
+def _with_path(handle: Callable[[str], str], request: Any, _: Any) -> str:
+    return handle(request.path)
 
 
 def _path(text: str) -> Path:

@@ -1,0 +1,278 @@
+"""A Kalman filter's state: the vehicle's pose, the currents, the calibration and the slope.
+
+Odometry that is blind to a current draws a distorted route. So the pose is kept in true metres
+from one node of the route, and `on_route` says where that is in the route frame.
+"""
+
+import cmath
+import math
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from sonar_core.pose import Pose, wrap
+from sonar_nav_tr import unknowns
+from sonar_nav_tr.calibration import Calibration
+from sonar_nav_tr.config import LocalizerConfig
+from sonar_nav_tr.route import Route
+from sonar_nav_tr.trail import NOMINAL_SPEED_M_S, Sounding, duration_s
+from sonar_nav_tr.unknowns import COUNT, LIVE, PLACE, POSE, SLOPE, TAUGHT, YAW, LegIndices, X, Y
+
+_POSITION_WALK_M, _HEADING_WALK = 0.015, math.radians(0.015)
+"""Over a metre of travel; they grow with its root."""
+_SLOPE_WALK = 0.001
+"""The same for the seabed's slope, where the soundings show no change in it."""
+_STEADY_M = 200.0
+"""Odometry's error keeps its size and direction for about this far."""
+_CURRENT_CHANGE = 0.1
+"""The share by which a current changes over that distance."""
+_SOUNDING_SIGMA = 0.02
+"""Of the slope along one frame."""
+SLIP, _SLIP_M = np.zeros(COUNT), 16.0
+SLIP[POSE] = 0.1, 0.1, math.radians(0.05)
+SLIP[LIVE.current], SLIP[LIVE.range] = 0.003, 0.0005
+"""The standard deviations that a doubt of 1 adds over that distance."""
+_MANOEUVRE = math.radians(15)
+_EASE = np.zeros(COUNT)
+_EASE[POSE] = 100.0, 100.0, 1.0
+_EASE[TAUGHT.current] = _EASE[LIVE.current] = 0.2
+_EASE[LIVE.range], _EASE[SLOPE] = 0.07, 0.01
+"""The sizes of changes that count as equal on a straight."""
+
+_PLAIN_STEP_M = 40.0
+"""A node that is this much further along the route than the vehicle went is on another branch."""
+_BRANCH_COST, _MAX_BRANCH_COST_M = 0.1, 15.0
+"""Drift has moved the other branch: each metre skipped counts as this much distance, to a limit."""
+_CROSSING_COST_M = 8.0
+"""Seabed seen from another direction looks different, so a parallel node is worth a detour."""
+
+
+class Step(NamedTuple):
+    """Motion by odometry. It may run backwards in time."""
+
+    move: Pose
+    duration_s: float
+
+    @classmethod
+    def between(cls, start: Pose, start_s: float, end: Pose, end_s: float) -> "Step":
+        move = start.inverse() @ end
+        return cls(move, float(duration_s(end_s - start_s, math.copysign(_length(move), move.x))))
+
+
+@dataclass(frozen=True, eq=False)
+class Belief:
+    mean: np.ndarray
+    """Laid out as in `unknowns`."""
+    covariance: np.ndarray
+    node: int
+    adrift: bool
+    """Whether odometry is taken to be blind to the current."""
+    blind_m: float = 0.0
+    """Travel since the last fix."""
+    turned: float = 0.0
+    """Radians that the vehicle has turned lately. It fades with each fix."""
+    doubt: float = 0.0
+    """How much worse than their settings odometry and fixes have lately been, as a variance."""
+
+    @property
+    def pose(self) -> Pose:
+        return Pose(self.mean[X].item(), self.mean[Y].item(), wrap(self.mean[YAW]))
+
+    def calibration(self, leg: LegIndices) -> Calibration:
+        return Calibration(self.mean[leg.mount], self.covariance[leg.mount, leg.mount])
+
+    def current(self, leg: LegIndices) -> complex:
+        return complex(*self.mean[leg.current])
+
+    def put_at(self, pose: Pose, covariance: np.ndarray, node: int) -> "Belief":
+        """Somewhere else, with what it knows of everything but the pose."""
+        mean, whole = self.mean.copy(), self.covariance.copy()
+        whole[POSE], whole[:, POSE] = 0, 0
+        mean[POSE], whole[POSE, POSE] = pose, covariance
+        return replace(self, mean=mean, covariance=whole, node=node)
+
+    def set_adrift(self, config: LocalizerConfig) -> "Belief":
+        """With no trust left in odometry, as when a DVL has lost the bottom."""
+        covariance = self.covariance.copy()
+        current_sigma = unknowns.odometry_sigmas(config, adrift=True)[0]
+        for leg in (TAUGHT, LIVE):
+            covariance[leg.current, leg.current] += np.eye(2) * current_sigma**2
+        return replace(self, covariance=covariance, adrift=True)
+
+    def moved(self, step: Step, route: Route, config: LocalizerConfig) -> "Belief":
+        """After a step, and at the node that it is then beside."""
+        moved = self._reckoned(step, config)
+        return moved.at_node(moved._nearest(route, _length(step.move)), route, config)
+
+    def _reckoned(self, step: Step, config: LocalizerConfig) -> "Belief":
+        mean, jacobian, distance_m = self.mean.copy(), np.eye(COUNT), _length(step.move)
+        reckoned = cmath.rect(1, mean[YAW]) * complex(step.move.x, step.move.y)
+        through_water = (1 + mean[LIVE.speed]) * reckoned
+        mean[PLACE] += _xy(through_water + self.current(LIVE) * step.duration_s)
+        mean[YAW] += step.move.yaw
+        jacobian[PLACE, YAW] = _xy(1j * through_water)
+        jacobian[PLACE, LIVE.speed] = _xy(reckoned)
+        jacobian[PLACE, LIVE.current] = np.eye(2) * step.duration_s
+
+        noise = self._wander(LIVE, distance_m, step.duration_s, config)
+        noise[SLOPE, SLOPE] = np.eye(2) * _SLOPE_WALK**2 * distance_m
+        # A gyro's drift is steady, so its standard deviation grows with the distance.
+        blind_m = self.blind_m + distance_m
+        drift = _heading_drift(config) ** 2 * (blind_m**2 - self.blind_m**2)
+        swing = np.r_[_xy(0.5j * through_water), 1]
+        noise[POSE, POSE] += (drift + _HEADING_WALK**2 * distance_m) * np.outer(swing, swing)
+        noise += np.diag(SLIP**2) * self.doubt * distance_m / _SLIP_M
+        covariance = jacobian @ self.covariance @ jacobian.T + noise
+        turned = self.turned + step.move.yaw
+        return replace(self, mean=mean, covariance=covariance, blind_m=blind_m, turned=turned)
+
+    def at_node(self, node: int, route: Route, config: LocalizerConfig) -> "Belief":
+        """The same place, measured from another node. The route drifted between the two."""
+        if node == self.node:
+            return self
+        mean, jacobian = self.mean.copy(), np.eye(COUNT)
+        apart = complex(route.places[node] - route.places[self.node])
+        apart_s = float(route.elapsed_s[node] - route.elapsed_s[self.node])
+        mean[PLACE] -= _xy(self._drift(apart, apart_s))
+        jacobian[PLACE] -= _drift_jacobian(apart, apart_s)
+        apart_m = route.apart_m(node, self.node)
+        noise = self._wander(TAUGHT, apart_m, -apart_s, config)
+        skipped_m = max(apart_m - _PLAIN_STEP_M, 0)
+        turned = _heading_drift(config) * skipped_m
+        noise[POSE, POSE] += np.diag([turned * skipped_m / 2] * 2 + [turned]) ** 2
+        covariance = jacobian @ self.covariance @ jacobian.T + noise
+        return replace(self, mean=mean, covariance=covariance, node=node)
+
+    def _wander(
+        self, leg: LegIndices, distance_m: float, duration_s: float, config: LocalizerConfig
+    ) -> np.ndarray:
+        """The covariance that a leg's changing current, and its odometry's noise, add."""
+        change_m_s = config.odometry_error * NOMINAL_SPEED_M_S
+        if self.adrift:
+            change_m_s = math.hypot(change_m_s, _CURRENT_CHANGE * abs(self.current(leg)))
+        variance = np.eye(2) * change_m_s**2 * distance_m / _STEADY_M
+        noise = np.zeros((COUNT, COUNT))
+        noise[leg.current, leg.current] = variance
+        noise[PLACE, leg.current] = noise[leg.current, PLACE] = variance * duration_s / 2
+        noise[PLACE, PLACE] = variance * duration_s**2 / 3
+        noise[PLACE, PLACE] += np.eye(2) * _POSITION_WALK_M**2 * distance_m / 2
+        return noise
+
+    def _drift(self, apart: np.ndarray | complex, apart_s: np.ndarray | float) -> np.ndarray:
+        """How much further the taught vehicle truly went than the route says."""
+        return self.mean[TAUGHT.speed] * apart + self.current(TAUGHT) * apart_s
+
+    def _nearest(self, route: Route, travel_m: float) -> int:
+        apart = route.places - route.places[self.node]
+        places = route.places + self._drift(apart, route.elapsed_s - route.elapsed_s[self.node])
+        apart_m = route.apart_m(slice(None), self.node)
+        skipped_m = np.maximum(apart_m - 2 * travel_m - _PLAIN_STEP_M, 0)
+        cost_m = np.abs(places - complex(*self.mean[PLACE]))
+        cost_m += np.minimum(_BRANCH_COST * skipped_m, _MAX_BRANCH_COST_M)
+        cost_m += _CROSSING_COST_M * np.abs(np.sin(route.poses[:, 2] - self.mean[YAW]))
+        return int(cost_m.argmin())
+
+    def sounded(self, sounding: Sounding) -> "Belief":
+        reckoned = cmath.rect(1 + self.mean[LIVE.speed], self.mean[YAW]) * sounding.travel
+        travel = reckoned + self.current(LIVE) * sounding.duration_s
+        jacobian = np.zeros((1, COUNT))
+        jacobian[0, SLOPE] = _xy(travel / abs(sounding.travel))
+        surprise = sounding.rise_m / abs(sounding.travel) - jacobian @ self.mean
+        expected = (jacobian @ self.covariance @ jacobian.T).item() + _SOUNDING_SIGMA**2
+        # Where the slope along the track changes, that across it is likely to have changed too.
+        covariance = self.covariance.copy()
+        covariance[SLOPE, SLOPE] += np.eye(2) * max(surprise.item() ** 2 - 4 * expected, 0)
+        widened = replace(self, covariance=covariance)
+        noise = np.array([[_SOUNDING_SIGMA**2]])
+        return widened.given(jacobian, surprise, noise, self.learnable(jacobian))
+
+    def gain(self, jacobian: np.ndarray, noise: np.ndarray) -> np.ndarray:
+        shared = jacobian @ self.covariance
+        return np.linalg.solve(shared @ jacobian.T + noise, shared).T
+
+    def learnable(self, jacobian: np.ndarray) -> np.ndarray:
+        """A projection onto the changes of the state that a measurement can show.
+
+        On a straight, nothing shows the mounting, nor an error that distorts both legs alike. A
+        filter that is left free there takes noise for evidence of them, and drifts. So it is given
+        the least change of the pose, the currents and the ranges that has the same effect.
+        """
+        if abs(self.turned) > _MANOEUVRE:
+            return np.eye(COUNT)
+        shared = jacobian * _EASE**2
+        return np.linalg.solve(shared @ jacobian.T, shared).T @ jacobian
+
+    def given(
+        self,
+        jacobian: np.ndarray,
+        innovation: np.ndarray,
+        noise: np.ndarray,
+        free: np.ndarray | None = None,
+    ) -> "Belief":
+        """Kalman's update, or Schmidt's if only the projection `free` of the state may change."""
+        gain = self.gain(jacobian, noise)
+        if free is not None:
+            gain = free @ gain
+        kept = np.eye(COUNT) - gain @ jacobian
+        covariance = kept @ self.covariance @ kept.T + gain @ noise @ gain.T
+        return replace(self, mean=self.mean + gain @ innovation, covariance=covariance)
+
+    def on_route(self, route: Route) -> tuple[Pose, np.ndarray]:
+        """The pose and its covariance in the route frame, by the nearest point of the track."""
+        trail = route.trail.at(route.entries_round(self.node, _PLAIN_STEP_M))
+        apart = trail.place - route.places[self.node]
+        apart_s = trail.elapsed_s - route.elapsed_s[self.node]
+        offsets = complex(*self.mean[PLACE]) - trail.place - self._drift(apart, apart_s)
+        entry = int(np.abs(offsets).argmin())
+        velocity = complex(trail.velocity[entry])
+        drifting = complex(self._drift(velocity, 1.0))
+        over_ground = velocity + drifting
+        timing = over_ground / max(abs(over_ground) ** 2, 0.01)
+        """Seconds along the track for each metre that the place moves."""
+        abreast_s = apart_s[entry] + (offsets[entry] * timing.conjugate()).real
+        low_s, high_s = apart_s[max(entry - 2, 0)], apart_s[min(entry + 2, len(apart_s) - 1)]
+        if not low_s <= abreast_s <= high_s:
+            abreast_s, timing = min(max(abreast_s, low_s), high_s), 0j
+        abreast = apart[entry] + velocity * (abreast_s - apart_s[entry])
+
+        x, y = (self.mean[PLACE] - _xy(self._drift(abreast, abreast_s))).tolist()
+        jacobian = np.eye(COUNT)[POSE]
+        jacobian[PLACE] -= _drift_jacobian(abreast, abreast_s)
+        jacobian[PLACE] -= np.outer(_xy(drifting), _xy(timing)) @ jacobian[PLACE]
+        return Pose(x, y, wrap(self.mean[YAW])), jacobian @ self.covariance @ jacobian.T
+
+    def offset_from(self, route: Route, entry: int) -> tuple[np.ndarray, np.ndarray]:
+        """True metres from an entry of the taught track, as x and y, and their covariance."""
+        place = route.trail.place[entry]
+        apart = place - route.places[self.node]
+        apart_s = route.trail.elapsed_s[entry] - route.elapsed_s[self.node]
+        jacobian = np.eye(COUNT)[PLACE] - _drift_jacobian(apart, apart_s)
+        offset = self.mean[PLACE] - _xy(place + self._drift(apart, apart_s))
+        return offset, jacobian @ self.covariance @ jacobian.T
+
+
+def sigma_m(covariance: np.ndarray) -> float:
+    """The standard deviation of a position in its worst direction."""
+    (xx, xy), (_, yy) = covariance[:2, :2].tolist()
+    return math.sqrt((xx + yy) / 2 + math.hypot((xx - yy) / 2, xy))
+
+
+def _drift_jacobian(apart: complex, apart_s: float) -> np.ndarray:
+    jacobian = np.zeros((2, COUNT))
+    jacobian[:, TAUGHT.speed] = _xy(apart)
+    jacobian[:, TAUGHT.current] = np.eye(2) * apart_s
+    return jacobian
+
+
+def _heading_drift(config: LocalizerConfig) -> float:
+    """Radians a metre."""
+    return math.radians(config.heading_error_deg_km / 1000)
+
+
+def _length(move: Pose) -> float:
+    return math.hypot(move.x, move.y)
+
+
+def _xy(place: np.ndarray | complex) -> np.ndarray:
+    return np.array([place.real, place.imag])

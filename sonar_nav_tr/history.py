@@ -1,0 +1,77 @@
+"""What the recent frames have said for and against one guess at the position."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from sonar_nav_tr.matchers.warp import Fix
+
+_FRAMES = 8
+_CHANCE_SCORE = 2.5
+_MEMORY, _CONTRADICTED_MEMORY = 0.75, 0.375
+"""The share of the evidence that is left after a frame."""
+_OBJECT_RADIUS_M = 15.0
+"""One wreck or one cluster of boulders fits in this, with its shadows."""
+_WITHOUT_IT_SCORE = 3.5
+_TRUST_A_METRE = 4.0
+"""Each metre of travel with fixes lets a position that was found by search coast this far."""
+
+
+@dataclass(frozen=True, eq=False)
+class History:
+    fixes: tuple[Fix | None, ...] = ()
+    """Of the recent frames, the latest first."""
+    evidence: float = 0.0
+    """Recent scores over what chance gives, fading with each frame."""
+    contradictions: int = 0
+    """Frames of textured seabed that have not matched, since the last fix."""
+    trust_m: float = math.inf
+    """How far it may go without a fix. One that odometry has led to has no such limit."""
+
+    def with_fix(self, fix: Fix, travel_m: float) -> "History":
+        return History(
+            (fix, *self.fixes)[:_FRAMES],
+            self.evidence * _MEMORY + fix.score - _CHANCE_SCORE,
+            trust_m=self.trust_m + _TRUST_A_METRE * travel_m,
+        )
+
+    def with_miss(self, contradicted: bool) -> "History":
+        return History(
+            (None, *self.fixes)[:_FRAMES],
+            self.evidence * (_CONTRADICTED_MEMORY if contradicted else _MEMORY),
+            self.contradictions + contradicted,
+            self.trust_m,
+        )
+
+    def credited(self, evidence: float) -> "History":
+        return replace(self, evidence=self.evidence + evidence)
+
+    def fixes_in(self, frames: int = _FRAMES) -> int:
+        """How many of the latest frames gave a fix."""
+        return sum(fix is not None for fix in self.fixes[:frames])
+
+    @property
+    def has_fix(self) -> bool:
+        return self.fixes_in(1) == 1
+
+    @property
+    def is_tracking(self) -> bool:
+        """This frame and one of the two before it gave a fix."""
+        return self.has_fix and self.fixes_in(3) >= 2
+
+    @property
+    def is_unbroken(self) -> bool:
+        """Every frame that it remembers gave a fix: no look-alike is that long."""
+        return self.fixes_in() == _FRAMES
+
+    @property
+    def is_spread(self) -> bool:
+        """Whether the fixes would still beat chance without any one object."""
+        patches = [fix.patches for fix in self.fixes if fix and fix.patches]
+        if not patches:
+            return False
+        place, score, share = map(np.concatenate, zip(*patches, strict=True))
+        elsewhere = np.abs(place[:, None] - place) > _OBJECT_RADIUS_M
+        scores = elsewhere @ score / np.sqrt(np.maximum(elsewhere @ share, 1e-9))
+        return bool(scores.min() >= _WITHOUT_IT_SCORE)

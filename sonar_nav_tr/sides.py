@@ -1,0 +1,51 @@
+"""Whether the sides of the sonar that work can ever see the same seabed on both legs."""
+
+import math
+from collections import deque
+
+from sonar_core.frame import Frame
+from sonar_core.ping import Side
+from sonar_nav_tr.route import Route
+from sonar_nav_tr.view import View
+
+_FRAMES = 3
+_LEAST_SHARE = 0.1
+"""A side that has less than this share of a view's cells is dead."""
+
+
+class Sides:
+    """Of the latest frames."""
+
+    def __init__(self) -> None:
+        self._heard: deque[set[Side]] = deque(maxlen=_FRAMES)
+
+    def add(self, frame: Frame) -> None:
+        self._heard.append(sides_of(View.from_frame(frame, frame.grid.resolution_m * 8)))
+
+    @property
+    def only(self) -> Side | None:
+        """The one side that works, if the other is dead."""
+        heard = set().union(*self._heard)
+        return heard.pop() if len(heard) == 1 and len(self._heard) == _FRAMES else None
+
+    def while_teaching(self) -> list[str]:
+        if (side := self.only) is None:
+            return []
+        return [f"only {side.name.lower()} is heard: on the way home it will see other seabed"]
+
+    def on_route(self, route: Route, node: int, yaw: float) -> list[str]:
+        """For a vehicle with this heading, beside this node."""
+        if (side := self.only) is None:
+            return []
+        looks_to = side if math.cos(yaw - route.poses[node, 2]) > 0 else Side(-side)
+        if sides_of(route.view(node)) != {Side(-looks_to)}:
+            return []
+        return [
+            f"only {side.name.lower()} is heard, and the route has no seabed on that side:"
+            " there can be no fix"
+        ]
+
+
+def sides_of(view: View) -> set[Side]:
+    to_port = -view.rows_from_track()[view.grey > 0]
+    return {side for side in Side if (side * to_port > 0).sum() > _LEAST_SHARE * len(to_port)}
