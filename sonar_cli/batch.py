@@ -2,7 +2,6 @@
 
 import logging
 import multiprocessing
-import shutil
 import signal
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -25,17 +24,20 @@ class BatchConfig(Settings):
     workers: int = setting(0, "Cores to use. 0 uses them all.", low=0, high=4096)
     scheduler: str = setting("", "A Dask scheduler's address. Its workers must see the same files.")
 
+    def cores(self) -> int:
+        from loky import cpu_count  # It heeds a container's limits.
+
+        return self.workers or cpu_count()
+
 
 def run(jobs: Sequence[Job], config: BatchConfig, libraries: list[str]) -> list[Job]:
     """The jobs that succeeded, now or earlier. `libraries` are the modules that they import."""
-    from loky import cpu_count  # It heeds a container's limits.
-
     todo = [job for job in jobs if not (receipt := job.receipt()) or receipt.error]
     if skipped := len(jobs) - len(todo):
         click.echo(f"skipping {skipped} of {len(jobs)}: finished already")
     for job in todo:
         job.clear()
-    cores = config.workers or cpu_count()
+    cores = config.cores()
     if todo and config.scheduler:
         _count(_on_cluster(todo, config.scheduler), len(todo))
     elif min(cores, len(todo)) > 1:
@@ -55,10 +57,8 @@ def _count(ended: Iterator[None], total: int) -> None:
 
 def _report(job: Job) -> bool:
     if not (receipt := job.receipt()):
-        for left in job.result.parents[1].rglob(".partial-*"):
-            shutil.rmtree(left, ignore_errors=True)
         click.echo(
-            f"error: {job.name}: its worker died, or cannot write to {job.result.parents[1]}",
+            f"error: {job.name}: its worker died, or cannot write to {job.folder.parent}",
             err=True,
         )
         return False

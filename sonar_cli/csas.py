@@ -8,102 +8,136 @@ from typing import Any
 
 import click
 
-from sonar_cli import batch, options
+from sonar_cli import batch, options, surveys
 from sonar_cli.batch import BatchConfig
 from sonar_cli.job import Job, Show
-from sonar_cli.outputs import inputs_under, protect, stems
-from sonar_core.config import FrameConfig
+from sonar_cli.outputs import inputs_under, protect
+from sonar_core.config import FrameConfig, RecordingConfig
 from sonar_core.errors import InputError
 from sonar_perception.csas.config import AlignmentConfig, SaliencyConfig
 
-_LIBRARIES = ["sonar_perception.csas.deliverables", "sonar_core.readers.subapertures"]
+_LIBRARIES = ["sonar_perception.csas.fusion", "sonar_core.readers.subapertures"]
+_SCENES = "scenes.json"
 
 
 @click.command("csas")
 @click.argument("paths", metavar="PASS...", type=options.PATH, nargs=-1, required=True)
-@options.out("The folder for saliency, mask, detections, flows and report.html.")
+@options.out("The survey's folder, for saliency, mask, detections, flows and report.html.")
 @options.settings(SaliencyConfig, AlignmentConfig, BatchConfig)
 @options.settings(FrameConfig, only=("resolution", "decibels"))
+@options.settings(RecordingConfig, only=("crs", "start", "end"))
 def command(paths: tuple[Path, ...], out: Path, **values: Any) -> None:
     """Align circular-SAS passes of one scene, and segment its targets.
 
-    Given a survey folder, it takes each folder in that for a scene.
+    Given a folder, it takes each folder in that for a scene, and each XTF, JSF or bag for another.
     """
     from sonar_core.readers.folder import files_of, is_bag
-    from sonar_perception.csas.report import write_survey
+    from sonar_perception.csas.deliverables import LATEST
+    from sonar_perception.csas.saliency import CLASSICAL, SHIPPED
+    from sonar_perception.survey.store import Entry, fingerprint
 
-    survey = any(path.is_dir() and not is_bag(path) for path in paths)
-    scenes = _scenes(paths, out) if survey else {Path(): list(paths)}
-    out, models = out.absolute(), options.absolute(values, "model", "flow_model")
-    configs = SaliencyConfig.pick(values), AlignmentConfig.pick(values), FrameConfig.pick(values)
-    jobs = []
-    for name, passes in scenes.items():
-        files = [file for path in passes for file in files_of(path)]
-        protect(files, [out / name / "saliency.png", out / name / "mask.png"])
-        work = partial(_deliver, out / name, [path.absolute() for path in passes], survey, *configs)
-        jobs.append(Job.of(str(passes[0]), work, files + models, out))
+    is_folder = any(path.is_dir() and not is_bag(path) for path in paths)
+    scenes = _scenes(paths, out) if is_folder else [(paths[0].resolve().stem, list(paths))]
+    files = [[file for path in passes for file in files_of(path)] for _, passes in scenes]
+    protect([file for own in files for file in own], [out / "saliency.png", out / "mask.png"])
+    models, workers = options.absolute(values, "model", "flow_model"), BatchConfig.pick(values)
+    configs = (
+        SaliencyConfig.pick(values),
+        AlignmentConfig.pick(values),
+        FrameConfig.pick(values),
+        RecordingConfig.pick(values),
+    )
+    used = [SHIPPED, *models] if not values["model"] else models
+    settings = surveys.described(used, *configs)
+    settings |= {"saliency": CLASSICAL} if values["model"] == CLASSICAL else {}
 
-    done = batch.run(jobs, BatchConfig.pick(values), _LIBRARIES)
-    results = [json.loads(job.result.read_bytes()) for job in done]
-    rows = {
-        Path(folder).relative_to(out): own
-        for each in results
-        for folder, own in each["rows"].items()
-    }
-    if rows and Path() not in rows:
-        write_survey(out, rows)
-        rows = {Path(): [row for own in rows.values() for row in own]}
-    for name, own in rows.items():
-        click.echo(f"{out / name / 'detections.csv'}: {len(own)} detections")
-    unread = [error for each in results for error in each["errors"]]
+    with surveys.opened(out, "csas") as (folder, store):
+        jobs = []
+        for (_, passes), own in zip(scenes, files, strict=True):
+            work = partial(_scan, [path.absolute() for path in passes], is_folder, *configs)
+            jobs.append(Job.of(str(passes[0]), work, own + models, store.scans))
+        done = batch.run(jobs, workers, _LIBRARIES)
+        unread, entries, fused, firsts = [], [], set(), []
+        for (name, passes), job in zip(scenes, jobs, strict=True):
+            if job not in done:
+                continue
+            references, errors = json.loads((job.folder / _SCENES).read_bytes())
+            unread += errors
+            fused |= {fingerprint(path) for path in passes if path.exists()}
+            for number, path in enumerate(Path(each).resolve() for each in references):
+                stem = f"{name}/{path.stem}" if number else name
+                scan = f"{job.folder.name}/{number}"
+                entry = Entry(path.name, stem, fingerprint(path), scan, str(path))
+                entry.window_s, entry.settings = [values["start"], values["end"]], settings
+                entry.date = surveys.today()
+                entries.append(entry)
+                firsts += [] if number else [entry]
+        if entries:
+            # A scene that is given again may have another of its passes first.
+            again = [e for e in store.entries if e.recording in fused and e.overlaps(entries[0])]
+            store.entries = [
+                each
+                for each in store.entries
+                if each not in again or any(new.recording == each.recording for new in entries)
+            ]
+            store.add(entries)
+            store.settings[LATEST] = firsts[0].stem if len(firsts) == 1 else None
+            surveys.deliver(folder, store, workers.cores())
     for error in unread:
         click.echo(f"error: {error}", err=True)
     sys.exit(bool(unread) or len(done) < len(jobs))
 
 
-def _scenes(paths: tuple[Path, ...], out: Path) -> dict[Path, list[Path]]:
-    """The passes of each folder, by the name of its outputs' folder."""
-    folders: dict[Path, list[Path]] = {}
+def _scenes(paths: tuple[Path, ...], out: Path) -> list[tuple[str, list[Path]]]:
+    """Each one's name and passes."""
+    from sonar_core.readers.folder import IMAGE_SUFFIXES, SIDECAR_SUFFIXES
+
+    scenes, folders = [], dict[Path, list[Path]]()
     for path in dict.fromkeys(each for given in paths for each in inputs_under(given, out)):
-        folders.setdefault(path.parent, []).append(path)
-    # Pictures that lie beside sub-aperture stacks are previews or masks of them.
-    passes = [[p for p in own if p.suffix.lower() == ".npz"] or own for own in folders.values()]
-    names = stems(list(folders), whole=True) if len(folders) > 1 else [""]
-    return dict(zip(map(Path, names), passes, strict=True))
+        if path.suffix.lower() in (".npz", *IMAGE_SUFFIXES, *SIDECAR_SUFFIXES):
+            folders.setdefault(path.parent, []).append(path)
+        else:  # A survey line, which is no pass round the same place as its neighbours.
+            scenes.append((path.resolve().stem, [path]))
+    for folder, own in folders.items():
+        # Pictures that lie beside sub-aperture stacks are previews or masks of them.
+        stacks = [path for path in own if path.suffix.lower() == ".npz"]
+        scenes.append((folder.resolve().name, stacks or own))
+    return scenes
 
 
-def _deliver(
-    folder: Path,
+def _scan(
     passes: list[Path],
-    survey: bool,
+    is_folder: bool,
     config: SaliencyConfig,
     alignment: AlignmentConfig,
     frames: FrameConfig,
-    result: Path,
+    recording: RecordingConfig,
+    folder: Path,
     cores: int,
     show: Show,
-) -> list[Path]:
-    """In a survey, a pass that does not open is skipped, and a refused one stands alone."""
+) -> None:
+    """In a folder, a pass that does not open is skipped, and a refused one stands alone."""
+    from sonar_core.geodesy import metric_crs
     from sonar_core.readers import open_source
-    from sonar_core.writers.files import atomic
     from sonar_perception.csas.alignment import Aligner
-    from sonar_perception.csas.deliverables import deliver
+    from sonar_perception.csas.fusion import fuse
     from sonar_perception.csas.saliency import Saliency
 
     sources, errors = [], []
     for path in passes:
         try:
-            sources.append(open_source(path, frames))
+            sources.append(source := open_source(path, frames, recording))
         except InputError as error:
-            if not survey:
+            if not is_folder:
                 raise
             errors.append(str(error))
+            continue
+        if source.positioned and not source.crs and recording.crs:
+            source.crs = metric_crs(recording.crs)
     tools = Saliency(config), Aligner(alignment)
-    delivered = {folder: deliver(folder, sources, *tools, cores, show)} if sources else {}
-    strays = delivered[folder].refused if survey and sources else []
-    for name, source in zip(stems([each.path for each in strays]), strays, strict=True):
-        delivered[folder / name] = deliver(folder / name, [source], *tools)
-    with atomic(result) as scratch:
-        rows = {str(path): each.rows for path, each in delivered.items()}
-        scratch.write_text(json.dumps({"rows": rows, "errors": errors}))
-    return [result, *(file for each in delivered.values() for file in each.files)]
+    refused = fuse(folder / "0", sources, *tools, cores, show) if sources else []
+    strays = refused if is_folder else []
+    for number, source in enumerate(strays, 1):
+        fuse(folder / str(number), [source], *tools)
+    references = [str(each.path) for each in sources[:1] + strays]
+    (folder / _SCENES).write_text(json.dumps([references, errors]))

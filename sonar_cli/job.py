@@ -3,6 +3,7 @@
 import hashlib
 import json
 import logging
+import shutil
 import threading
 from collections.abc import Callable, Iterable
 from functools import cache
@@ -12,45 +13,41 @@ from typing import Any, NamedTuple
 from sonar_core.errors import InputError
 
 Show = Callable[[float], None]
-FINISHED = ".finished"
 _PACKAGES = ("sonar_core", "sonar_perception", "sonar_cli")
+_RECEIPT = "receipt.json"
 
 
 class Receipt(NamedTuple):
-    key: str
-    outputs: dict[str, list[int] | None]
+    sizes: dict[str, int]
+    """Of the files that the work wrote."""
     warnings: list[str]
     error: str = ""
 
 
 class Job(NamedTuple):
     name: str
-    work: Callable[[Path, int, Show], list[Path]]
-    """Takes `result`, a count of cores and a progress bar, and gives the files that it wrote."""
-    result: Path
-    """Where the work may leave what the final report needs."""
-    key: str
-    """Changes with anything that could change the outputs."""
+    work: Callable[[Path, int, Show], None]
+    """Takes `folder`, a count of cores and a progress bar."""
+    folder: Path
+    """For all that the work writes. Its name changes with anything that could change that."""
 
     @classmethod
-    def of(cls, name: str, work: Any, files: Iterable[Path], out: Path) -> "Job":
+    def of(cls, name: str, work: Any, files: Iterable[Path], parent: Path) -> "Job":
         """`work` is a functools.partial, with absolute paths. `files` are those that it reads."""
         files = [each.absolute() for each in files]
         identity = work.args, work.keywords, [(each, _stamp(each)) for each in files], _installed()
-        result = out.absolute() / FINISHED / f"{_digest(work.args[0])}.result"
-        return cls(name, work, result, _digest(identity))
+        return cls(name, work, parent.absolute() / _digest(identity))
 
     def receipt(self) -> Receipt | None:
-        """That of this very job, if its outputs are still as it left them."""
+        """None unless its files are as it left them."""
         try:
-            receipt = Receipt(*json.loads(self.result.with_suffix(".json").read_bytes()))
+            receipt = Receipt(*json.loads((self.folder / _RECEIPT).read_bytes()))
         except (OSError, ValueError, TypeError):
             return None
-        intact = all(_stamp(Path(path)) == stamp for path, stamp in receipt.outputs.items())
-        return receipt if receipt.key == self.key and intact else None
+        return receipt if receipt.sizes == self._sizes() else None
 
     def clear(self) -> None:
-        self.result.with_suffix(".json").unlink(missing_ok=True)
+        shutil.rmtree(self.folder, ignore_errors=True)
 
     def run(self, cores: int = 1, show: Show = lambda share: None) -> None:
         import cv2
@@ -60,15 +57,25 @@ class Job(NamedTuple):
 
         cv2.setNumThreads(cores)
         threadpool_limits(1)
+        self.clear()
+        self.folder.mkdir(parents=True)
+        cause = ""
         with _Warnings(every_thread=cores > 1) as warnings:
             try:
-                written = self.work(self.result, cores, show)
-                receipt = Receipt(self.key, {str(each): _stamp(each) for each in written}, warnings)
+                self.work(self.folder, cores, show)
             except Exception as error:  # Whatever is wrong with one input, the others go on.
-                cause = error if isinstance(error, InputError) else f"{self.name}: {error!r}"
-                receipt = Receipt(self.key, {}, warnings, str(cause))
-        with atomic(self.result.with_suffix(".json")) as scratch:
+                cause = str(error) if isinstance(error, InputError) else f"{self.name}: {error!r}"
+        receipt = Receipt(self._sizes(), warnings, cause)
+        with atomic(self.folder / _RECEIPT) as scratch:
             scratch.write_text(json.dumps(receipt))
+
+    def _sizes(self) -> dict[str, int]:
+        files = (each for each in self.folder.rglob("*") if each.is_file())
+        return {
+            each.relative_to(self.folder).as_posix(): each.stat().st_size
+            for each in files
+            if each.name != _RECEIPT
+        }
 
 
 class _Warnings(logging.Filter):

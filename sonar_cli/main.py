@@ -8,6 +8,7 @@ import click
 from sonar_cli import (
     convert,
     csas,
+    deliver,
     demo,
     evaluate,
     geohazards,
@@ -25,7 +26,19 @@ def cli() -> None:
     """Teach and repeat, geohazards and circular SAS, from sonar recordings."""
 
 
-for module in (teach, localize, geohazards, csas, train, evaluate, simulate, convert, info, demo):
+for module in (
+    teach,
+    localize,
+    geohazards,
+    csas,
+    deliver,
+    train,
+    evaluate,
+    simulate,
+    convert,
+    info,
+    demo,
+):
     cli.add_command(module.command)
 
 

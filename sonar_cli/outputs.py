@@ -4,23 +4,26 @@ from collections.abc import Iterable, Sequence
 from itertools import chain, count
 from pathlib import Path
 
-from sonar_cli.job import FINISHED
 from sonar_core.errors import InputError
 
 
 def inputs_under(path: Path, out: Path) -> list[Path]:
     """An input itself, or those in a folder, but for the outputs of an earlier run."""
     from sonar_core.readers.folder import inputs_in, is_bag
+    from sonar_core.writers.folder import STATE
+    from sonar_perception.survey.upgrade import OLD_STATE
+
+    def holds_outputs(folder: Path) -> bool:
+        has_state = any((folder / name).is_dir() for name in (STATE, OLD_STATE))
+        return has_state or folder.resolve() == out.resolve()
 
     if not path.is_dir() or is_bag(path):
         return [path]
     if path.resolve() == out.resolve():
         raise InputError(f"{path}: its outputs would be taken for inputs; choose another --out")
-    found = inputs_in(
-        path, skip=lambda each: each.resolve() == out.resolve() or (each / FINISHED).is_dir()
-    )
+    found = inputs_in(path, skip=holds_outputs)
     if not found:
-        raise InputError(f"{path}: has no XTF, bag, image or sub-aperture stack in it")
+        raise InputError(f"{path}: has no XTF, JSF, bag, image or sub-aperture stack in it")
     return found
 
 

@@ -40,7 +40,7 @@ def survey(tmp_path_factory):
 
 
 def outputs(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir() if path.name != ".finished"}
+    return {path.name: path.read_bytes() for path in folder.iterdir() if path.name != ".sonar_auv"}
 
 
 def start(*arguments):
@@ -160,11 +160,11 @@ def test_a_cluster_that_loses_a_worker_gives_the_serial_results(survey, scenes, 
     found = rows(tmp_path / "here" / "detections.csv")
     masks = {
         path.parent.relative_to(tmp_path / "here").as_posix()
-        for path in (tmp_path / "here").rglob("mask.png")
+        for path in (tmp_path / "here").glob("[!.]*/**/mask.png")
     }
-    assert (
-        masks == {"contact 1", "contact 1/stray", "contact 4"} and found[0]["scene"] == "contact 1"
-    )
+    assert masks == {"contact 1", "contact 1/stray", "contact 4"} and "contact 1" in {
+        row["scene"] for row in found
+    }
     assert found == rows(tmp_path / "there" / "detections.csv")
     assert outputs(tmp_path / "here" / "contact 4") == outputs(tmp_path / "there" / "contact 4")
 

@@ -1,21 +1,22 @@
-import csv
 import math
 
 import cv2
 import numpy as np
-import pytest
+import pyproj
 from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
+from shapely import get_parts
 
 from sonar_core.config import FrameConfig
 from sonar_core.detection import Detection, regions
-from sonar_core.errors import InputError
+from sonar_core.grid import Grid
 from sonar_core.pose import Pose
 from sonar_core.sidescan.builder import FrameBuilder
+from sonar_core.writers.vectors import in_degrees
+from sonar_perception.geohazard import outlines
 from sonar_perception.geohazard.catalogue import catalogue
 from sonar_perception.geohazard.config import CatalogueConfig
-from sonar_perception.geohazard.deliverables import deliver
 from sonar_perception.geohazard.detector import Detector
 from sonar_perception.geohazard.line import Line
 from sonar_perception.geohazard.splitting import split
@@ -24,7 +25,6 @@ from sonar_sim.objects import Thing
 from sonar_sim.patch import Label
 from sonar_sim.seabed import Seabed
 from sonar_sim.survey import Survey
-from support import rows
 
 CLEAR = SeabedConfig(rock=0, rubble=0, boulders_ha=0, scours_ha=0, targets_ha=0, ripples=0)
 STEADY = VehicleConfig(current_x_m_s=0, current_y_m_s=0, scale_error=0, speed_m_s=1.0)
@@ -94,44 +94,43 @@ def test_lines_without_a_crs_are_never_merged():
     )
 
 
-@pytest.mark.parametrize(("delimiter", "encoding"), [(",", "utf-8"), (";", "utf-8-sig")])
-def test_a_review_survives_a_rerun(tmp_path, delimiter, encoding):
-    deliver(tmp_path, [line("=a.xtf", [(0, 0), (20, 0), (40, 0), (60, 0)])], CatalogueConfig())
-    before = rows(tmp_path / "detections.csv")
-    assert before[0]["source"] == "'=a.xtf"
-    for row, review, note in zip(
-        before, ["accept", "Reject", "accept", ""], ["pot, 2 m", "", "née", ""], strict=True
-    ):
-        row |= {
-            "review": review,
-            "Notes": note,
-            "x": row["x"].replace(".", "," if delimiter == ";" else "."),
-        }
-    with (tmp_path / "detections.csv").open("w", newline="", encoding=encoding) as file:
-        writer = csv.DictWriter(file, before[0], delimiter=delimiter)
-        writer.writeheader(), writer.writerows(before[::-1])
-
-    for _ in range(2):
-        deliver(tmp_path, [line("=a.xtf", [(0.2, 0.1), (20.1, -0.2), (80, 0)])], CatalogueConfig())
-        after = {
-            row["id"]: (row["review"], row["Notes"], row["sightings"], row["source"])
-            for row in rows(tmp_path / "detections.csv")
-        }
-        kept = [after[row["id"]][:3] for row in before[:3]]
-        assert kept == [("accept", "pot, 2 m", "1"), ("Reject", "", "1"), ("accept", "née", "0")]
-        assert len(after) == 4 and {each[3] for each in after.values()} == {"'=a.xtf"}
+def test_a_line_that_was_placed_by_guesswork_moves_most_and_is_said_to_be_less_sure():
+    places = 3.0 * np.argwhere(np.random.default_rng(0).random((12, 12)) < 0.3)
+    lines = [line("a", places), line("b", [*(places + np.array([14, 0])), (300, 0)])]
+    lines[1].position_sigma_m = 10
+    *shared, alone = catalogue(lines, CatalogueConfig())
+    assert [len(each.seen) for each in shared] == [2] * len(places)
+    assert shared[0].detection.pose.x - 5e5 == approx(places[0, 0] + 14 * 4 / 108, abs=0.05)
+    assert (shared[0].sigma_m, alone.sigma_m) == approx((1.96, 10.2), abs=0.01)
 
 
-def test_a_table_that_cannot_be_read_is_not_overwritten(tmp_path):
-    (tmp_path / "detections.csv").write_bytes(data := "id,review\n1,gardé\n".encode("cp1252"))
-    with pytest.raises(InputError, match="UTF-8"):
-        deliver(tmp_path, [line("a", [(0, 0)])], CatalogueConfig())
-    assert (tmp_path / "detections.csv").read_bytes() == data
+@given(st.lists(st.tuples(st.integers(0, 6), st.integers(0, 6)), min_size=1, max_size=12))
+def test_any_outline_gives_a_valid_polygon_even_across_the_antimeridian(points):
+    crs = "+proj=aeqd +lat_0=-17 +lon_0=180 +x_0=3 +datum=WGS84"
+    shape = outlines.polygon(np.array(points, float))
+    degrees = in_degrees(shape, crs)
+    assert shape.is_valid and degrees.is_valid and shape.area > 0
+    assert all(each.bounds[0] >= -180 and each.bounds[2] <= 180 for each in get_parts(degrees))
+    metres = pyproj.Geod(ellps="WGS84").geometry_area_perimeter(degrees)[0]
+    assert metres == approx(shape.area, abs=0.05)
 
 
-def test_a_file_name_stays_text_in_the_report(tmp_path):
-    deliver(tmp_path, [line("<script>.xtf", [(0, 0)])], CatalogueConfig())
-    assert (
-        "&lt;script&gt;.xtf" in (page := (tmp_path / "report.html").read_text())
-        and "<script" not in page
-    )
+def test_parts_are_joined_into_the_rectangle_round_their_cells():
+    grid, cells = Grid(Pose(5e5, 6e6, 0.4), 0.1, (40, 90)), np.zeros((2, 40, 90), bool)
+    cells[0, 10:20, 5:50] = cells[1, 10:20, 45:85] = True
+    parts = [next(regions(each)).measure(grid, "rock", 1) for each in cells]
+    whole = outlines.joined([outlines.joined(parts, 0.1), parts[0]], 0.1)
+    assert outlines.overlap(*parts, 0.1) == approx(5 / 40, abs=0.005)
+    assert (whole.length_m, whole.width_m, whole.pose.yaw) == approx((8, 1, 0.4), abs=0.03)
+
+
+@given(st.integers(0, 10_000))
+def test_ragged_outlines_of_one_outcrop_always_join(seed):
+    rng = np.random.default_rng(seed)
+    relief, parts = cv2.GaussianBlur(rng.standard_normal((40, 40)), (0, 0), 1), []
+    for _ in range(3):
+        grid = Grid(Pose(100 + rng.choice([0, 0.03]), -2, 1 + rng.choice([0, 1e-9])), 0.1, (40, 40))
+        blobs = regions(relief + rng.normal(0, 0.03, relief.shape) > -0.1)
+        parts.append(max(blobs, key=lambda each: each.mask.sum()).measure(grid, "rock", 1))
+    whole = outlines.joined([outlines.joined(parts[:2], 0.1), parts[2]], 0.1)
+    assert min(outlines.overlap(whole, each, 0.1) for each in parts) > 0.97

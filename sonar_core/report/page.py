@@ -18,6 +18,9 @@ class Section:
     figures: list[Figure] = field(default_factory=list)
     columns: Sequence[str] = ()
     rows: Sequence[Sequence[object]] = ()
+    small_print: str = ""
+    new_page: bool = False
+    """In print."""
 
 
 def write_report(path: Path, title: str, sections: Sequence[Section]) -> None:

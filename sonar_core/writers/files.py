@@ -48,15 +48,16 @@ def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Sequence[object
     with atomic(path) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file)
         writer.writerow(columns)
-        writer.writerows([_cell(value) for value in row] for row in rows)
+        writer.writerows([guarded(value) for value in row] for row in rows)
 
 
 def typed_text(cell: str) -> str:
-    """A cell's text without the guard that `write_csv` gave it."""
+    """A cell's text without the guard that `guarded` gave it."""
     return cell[1:] if cell.startswith("'") and cell[1:].startswith(_FORMULA) else cell
 
 
-def _cell(value: object) -> object:
+def guarded(value: object) -> object:
+    """A cell that a spreadsheet cannot take for a formula. NaN is blank."""
     if isinstance(value, str) and value.startswith(_FORMULA):
         return f"'{value}"
     return None if isinstance(value, float) and math.isnan(value) else value

@@ -56,7 +56,7 @@ class OutputFolder:
     def check(self, names: Iterable[str]) -> None:
         """Refuses, before any work, the names that somebody else's files have."""
         for name in names:
-            path = self.path / name
+            path = inside(self.path, name)
             if (path.exists() or path.is_symlink()) and not self._is_own(name):
                 cause = "has changed since it was" if self._receipt(name) else "was not"
                 raise InputError(
@@ -99,7 +99,7 @@ class OutputFolder:
         for path in set((self.state / "files").glob("*.json")) - wanted:
             name = _Receipt(*json.loads(path.read_bytes())).name
             if self._is_own(name):
-                (self.path / name).unlink()
+                inside(self.path, name).unlink()
             path.unlink()
 
     def _refuse_another_job(self) -> None:
@@ -124,6 +124,13 @@ class OutputFolder:
     def _note(self, receipt: _Receipt) -> None:
         with atomic(self._receipt_path(receipt.name)) as scratch:
             scratch.write_text(json.dumps(receipt))
+
+
+def inside(folder: Path, name: Path | str) -> Path:
+    """A file of a folder, which neither `..` nor a link may take out of it."""
+    if not (folder / name).resolve().is_relative_to(folder.resolve()):
+        raise InputError(f"{folder / name}: leads out of {folder}")
+    return folder / name
 
 
 def job_of(folder: Path) -> str:

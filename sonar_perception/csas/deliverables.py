@@ -1,80 +1,67 @@
-"""The files that the passes of one scene leave in its folder."""
+"""The files of a survey whose lines are circular-SAS scenes."""
 
-import logging
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
-from typing import NamedTuple
+import json
+import shutil
+from functools import partial
 
-import cv2
-import numpy as np
-
-from sonar_core.errors import reading
-from sonar_core.frame import Frame
-from sonar_core.readers.source import Source
-from sonar_core.report.page import write_report
-from sonar_core.writers import detections
-from sonar_core.writers.files import atomic, write_png
+from sonar_core.report.figures import Figure
+from sonar_core.report.page import Section, write_report
+from sonar_core.writers.detections import COLUMNS, Row
+from sonar_core.writers.files import write_csv
 from sonar_perception.csas import report
-from sonar_perception.csas.alignment import Aligner, Alignment
-from sonar_perception.csas.saliency import Evidence, Saliency
-from sonar_perception.csas.scene import Scene
+from sonar_perception.csas.fusion import FIGURES, OUTPUTS
+from sonar_perception.geohazard.line import Line
+from sonar_perception.survey.deliverables import REPORT, Delivery, Output
+from sonar_perception.survey.report import MAX_MAPS, target_sheet
+from sonar_perception.survey.table import NAME
 
-OUTPUTS = ("saliency.png", "mask.png", "detections.csv", "report.html")
-
-
-class Delivered(NamedTuple):
-    rows: list[detections.Row]
-    files: list[Path]
-    refused: list[Source]
+LATEST = "latest_scene"
+"""A survey's setting: the scene of the last run, if that had only one."""
 
 
-def deliver(
-    folder: Path,
-    sources: Sequence[Source],
-    saliency: Saliency,
-    aligner: Aligner,
-    cores: int = 1,
-    progress: Callable[[float], None] = lambda share: None,
-) -> Delivered:
-    def look(source: Source) -> tuple[Frame, Evidence, Alignment | None]:
-        with reading(source.path):
-            frame = source.whole()
-        evidence = saliency.evidence(frame)
-        return (
-            frame,
-            evidence,
-            None if source is first else aligner.align(looks[0].result()[0], frame),
-        )
+class SceneDelivery(Delivery):
+    """Several scenes get a subfolder each. One that is run by itself has its files at the top."""
 
-    first, files, refused = sources[0], [folder / name for name in OUTPUTS], []
-    with ThreadPoolExecutor(min(cores, len(sources))) as pool:
-        looks = [pool.submit(look, first)]
-        later = pool.map(look, sources[1:])
-        scene = Scene(saliency, *looks[0].result()[:2])
-        passes = [report.pass_figure(first.path.name, scene.reference, None)]
-        for number, (frame, evidence, alignment) in enumerate(later, 1):
-            assert alignment
-            progress(number / len(sources))
-            scene.add(evidence, alignment)
-            if not alignment.accepted:
-                refused.append(sources[number])
-                logging.getLogger(__name__).warning(
-                    "%s: does not align with the first pass; left out of the fusion",
-                    refused[-1].path,
-                )
-            files.append(folder / f"flow_{number}.npy")
-            with atomic(files[-1]) as scratch:
-                np.save(scratch, alignment.flow)
-            passes.append(
-                report.pass_figure(sources[number].path.name, frame, alignment.confidence)
-            )
+    title, has_boulders = "Circular SAS", False
 
-    result = scene.result()
-    write_png(folder / "saliency.png", cv2.convertScaleAbs(result.saliency, alpha=255))
-    write_png(folder / "mask.png", result.mask.astype(np.uint8) * 255)
-    rows = [detections.to_row(first.path.name, each, first.crs) for each in result.detections]
-    detections.write_rows(folder / "detections.csv", detections.COLUMNS, rows)
-    section = report.section(passes, scene.reference, result.saliency, result.detections)
-    write_report(folder / "report.html", first.path.name, [section])
-    return Delivered(rows, files, refused)
+    def own_columns(self, line: Line) -> Row:
+        return {"scene": self.chart.entries[line].stem} if len(self.chart.entries) > 1 else {}
+
+    def own_files(self) -> list[Output]:
+        outputs = []
+        for line, entry in self.chart.entries.items():
+            stored = sorted(self.chart.store.file(entry, OUTPUTS).glob("*"))
+            for prefix in self._prefixes(entry.stem):
+                outputs += [
+                    Output(prefix + each.name, partial(shutil.copyfile, each), entry.scan)
+                    for each in stored
+                ]
+                outputs += self.mask(line, f"{prefix}mask.png")
+                outputs += self._extracts(line, prefix) if prefix else []
+        return outputs
+
+    def own_sections(self) -> list[Section]:
+        return [self._passes(line) for line in list(self.chart.entries)[:MAX_MAPS]]
+
+    def _prefixes(self, stem: str) -> list[str]:
+        """The folders of a scene's files. The stem of a stray pass is SCENE/PASS."""
+        scenes = {each.stem.partition("/")[0] for each in self.chart.entries.values()}
+        if len(scenes) == 1:
+            stray = stem.partition("/")[2]
+            return [f"{stray}/" if stray else ""]
+        return [f"{stem}/", ""] if stem == self.chart.store.settings.get(LATEST) else [f"{stem}/"]
+
+    def _extracts(self, line: Line, prefix: str) -> list[Output]:
+        targets = [each for each in self.standing if each.is_of(line)]
+        columns, mosaics = ["id", *COLUMNS], self.mosaics_by_recording()
+        rows = [[each.row[name] for name in columns] for each in targets]
+        sheets = [target_sheet(self.chart, each, mosaics) for each in targets]
+        page = partial(write_report, title=line.name, sections=[self._passes(line), *sheets])
+        table = partial(write_csv, columns=columns, rows=rows)
+        return [Output(prefix + REPORT, page), Output(prefix + NAME, table)]
+
+    def _passes(self, line: Line) -> Section:
+        entry = self.chart.entries[line]
+        path = self.chart.store.file(entry, FIGURES)
+        stored = json.loads(path.read_bytes()) if path.exists() else []
+        return Section(f"Passes of {entry.stem}", report.HUES, {}, [Figure(**e) for e in stored])

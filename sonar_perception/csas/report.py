@@ -1,7 +1,6 @@
 """The circular-SAS section of a report."""
 
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
@@ -10,8 +9,9 @@ from sonar_core.amplitude import to_grey
 from sonar_core.detection import Detection
 from sonar_core.frame import Frame
 from sonar_core.report import figures
-from sonar_core.report.page import Section, write_report
-from sonar_core.writers.detections import COLUMNS, Row, write_rows
+from sonar_core.report.page import Section
+
+HUES = "Hue is the bearing that echoed most: red 0 (the right), blue 120 and green 240 degrees."
 
 
 def pass_picture(frame: Frame) -> np.ndarray:
@@ -31,42 +31,28 @@ def pass_figure(name: str, frame: Frame, confidence: float | None) -> figures.Fi
     return figures.picture(f"{name}: {verdict} (confidence {confidence:.2f})", pass_picture(frame))
 
 
+def saliency_figure(saliency: np.ndarray) -> figures.Figure:
+    return figures.picture("Fused saliency", cv2.convertScaleAbs(saliency, alpha=255))
+
+
 def section(
     passes: Sequence[figures.Figure],
     reference: Frame,
     saliency: np.ndarray,
     detections: Sequence[Detection],
 ) -> Section:
-    heat = figures.picture("Fused saliency", cv2.convertScaleAbs(saliency, alpha=255))
     found = figures.seabed_map(
         "Targets", to_grey(reference.amplitude, reference.valid), reference.grid, [], detections
     )
     found.wide = False
     return Section(
         "Circular SAS",
-        "Hue is the bearing that echoed most: red 0 (the right), blue 120 and green 240 degrees.",
+        HUES,
         {"Passes": len(passes), "Targets": len(detections)},
-        [*passes, heat, found],
+        [*passes, saliency_figure(saliency), found],
         ("x", "y", "length_m", "width_m", "score"),
         [
             [f"{value:.2f}" for value in (*each.pose[:2], each.length_m, each.width_m, each.score)]
             for each in detections
         ],
     )
-
-
-def write_survey(folder: Path, scenes: Mapping[Path, Sequence[Row]]) -> None:
-    """One table of the targets of all the scenes, which are named by their subfolders."""
-    rows: list[Row] = [
-        row | {"scene": name.as_posix()} for name, own in scenes.items() for row in own
-    ]
-    write_rows(folder / "detections.csv", [*COLUMNS, "scene"], rows)
-    columns = ("scene", "x", "y", "length_m", "width_m", "score")
-    summary = Section(
-        "Targets",
-        "Each scene has its own report.html, with pictures, in the folder of its name.",
-        {"Scenes": len(scenes), "Targets": len(rows)},
-        columns=columns,
-        rows=[[row[name] for name in columns] for row in sorted(rows, key=lambda r: -r["score"])],
-    )
-    write_report(folder / "report.html", "Circular SAS", [summary])

@@ -2,9 +2,8 @@
 
 import math
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import partial
-from pathlib import Path
 from typing import NamedTuple
 
 import cv2
@@ -14,10 +13,10 @@ from sonar_core.frame import Frame
 from sonar_core.grid import Grid
 from sonar_core.pose import Pose
 from sonar_core.raster import Raster
-from sonar_core.writers.geotiff import write_geotiff
 
 COVERAGE_CELL_M, DENSITY_CELL_M = 0.5, 25.0
-_MAX_DENSITY_SIDE = 4000
+_MIN_SHARE_SEEN = 0.5
+"""Of a cell that is given a density. In a sliver, one boulder would read as a field of them."""
 
 
 class Footprint(NamedTuple):
@@ -26,6 +25,7 @@ class Footprint(NamedTuple):
     grid: Grid
     packed: bytes
     area_m2: float
+    time_s: float = math.nan
 
     @classmethod
     def of(cls, frame: Frame) -> "Footprint":
@@ -40,6 +40,7 @@ class Footprint(NamedTuple):
             grid,
             zlib.compress(np.packbits(seen).tobytes(), 1),
             np.count_nonzero(frame.core) * cell_m**2,
+            frame.time_s,
         )
 
     def on(self, grid: Grid) -> np.ndarray:
@@ -65,23 +66,18 @@ def _count(footprint: Footprint, last: Footprint | None, looks: np.ndarray, grid
     looks += footprint.on(grid) & (looks < 255) & (~last.on(grid) if last else True)
 
 
-def density(seen: Raster, boulders: Sequence[Pose]) -> tuple[np.ndarray, Grid]:
-    """Boulders a hectare of the seabed that was seen. NaN where under a tenth of a cell was."""
+def density(seen: Raster, boulders: np.ndarray) -> tuple[np.ndarray, Grid]:
+    """Boulders, which are (n, 2), per hectare of seabed seen. NaN where too little was."""
     origin, cell_m, shape = seen.grid
-    step_m = max(DENSITY_CELL_M, max(shape) * cell_m / _MAX_DENSITY_SIDE)
-    rows, columns = (int(side * cell_m / step_m) + 1 for side in shape)
-    grid, area_m2, count = Grid(origin, step_m, (rows, columns)), *np.zeros((2, rows, columns))
+    rows, columns = (int(side * cell_m / DENSITY_CELL_M) + 1 for side in shape)
+    grid, area_m2 = Grid(origin, DENSITY_CELL_M, (rows, columns)), np.zeros((rows, columns))
     for left, top, tile in seen.tiles():
         down, across = (
-            ((at + each + 0.5) * cell_m / step_m).astype(int)
+            ((at + each + 0.5) * cell_m / DENSITY_CELL_M).astype(int)
             for at, each in zip((top, left), np.nonzero(tile), strict=True)
         )
         np.add.at(area_m2, (down, across), cell_m**2)
-    for column, row in grid.to_cells(np.reshape([each[:2] for each in boulders], (-1, 2))).round():
-        count[int(np.clip(row, 0, rows - 1)), int(np.clip(column, 0, columns - 1))] += 1
-    area_m2[area_m2 < 0.1 * step_m**2] = np.nan
+    across, down = (grid.to_cells(boulders) + 0.5).T
+    count, *_ = np.histogram2d(down, across, (range(rows + 1), range(columns + 1)))
+    area_m2[area_m2 < _MIN_SHARE_SEEN * DENSITY_CELL_M**2] = np.nan
     return (1e4 * count / area_m2).astype(np.float32), grid
-
-
-def write_density(path: Path, per_hectare: np.ndarray, grid: Grid, crs: str | None) -> None:
-    write_geotiff(path, grid, crs, [(0, 0, per_hectare)], "float32", np.nan)

@@ -1,96 +1,87 @@
 """One input, scanned from end to end: a survey line, a mosaic or an image."""
 
-import heapq
-from collections import deque
 from collections.abc import Callable
-from contextlib import closing
 from dataclasses import dataclass, field
-from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 
 from sonar_core.ahead import ahead
-from sonar_core.amplitude import to_grey
 from sonar_core.detection import Detection
 from sonar_core.frame import Frame
-from sonar_core.grid import Grid
-from sonar_core.mosaic import Mosaic
 from sonar_core.pose import wrap
 from sonar_core.readers.source import Source
-from sonar_core.writers.geotiff import write_raster
 from sonar_core.writers.mask import ImageMask
 from sonar_perception.geohazard.coverage import Footprint
 from sonar_perception.geohazard.detector import Detector
+from sonar_perception.geohazard.imagery import StoredFrame
 
-CONTACTS = 48
-_CONTACT_CELLS = 128
+TRACK = np.dtype([(name, float) for name in ("time_s", "ping", "x", "y", "yaw", "altitude_m")])
+"""The sonar at one ping."""
 _NEW_PASS_TURN = np.radians(100)
 
 
-@dataclass
+@dataclass(eq=False)
 class Line:
     name: str
     crs: str | None
     positioned: bool
     detections: list[Detection] = field(default_factory=list)
     footprints: list[Footprint] = field(default_factory=list)
-    track: list[tuple[float, float]] = field(default_factory=list)
+    frames: list[StoredFrame] = field(default_factory=list)
+    track: np.ndarray = field(default_factory=lambda: np.zeros(0, TRACK))
     turns_s: list[float] = field(default_factory=list)
     """When the vehicle had turned far enough to see the same seabed again."""
-    pictures: dict[Detection, tuple[np.ndarray, Grid]] = field(default_factory=dict)
-    """Close-ups of the best CONTACTS detections."""
-    preview: tuple[np.ndarray, Grid] | None = None
+    pixels: list[list[float]] | None = None
+    """For an image: 3 x 3, from its pixels to metres."""
     mask: np.ndarray | None = None
     """For an image: 0 or 255 at each of its pixels."""
+    notes: list[str] = field(default_factory=list)
+    position_sigma_m: float = 0.0
+    """What placing it had to assume, over and above the navigation's own error."""
+    recording: str = ""
+    """Tells its recording from every other, whatever their names."""
 
 
 def scan(
     source: Source,
     detector: Detector,
-    mosaic_path: Path | None = None,
+    imagery: BinaryIO | None = None,
     progress: Callable[[float], None] = lambda share: None,
     read_ahead: bool = False,
 ) -> Line:
-    """`read_ahead` builds each frame on a second core."""
+    """The frames are kept in `imagery`. `read_ahead` builds each on a second core."""
     line = Line(source.path.name, source.crs, source.positioned)
     mask = ImageMask(source.pixels) if source.pixels else None
-    recent: deque[Frame] = deque(maxlen=2)
     heading: float | None = None
+    tracks = [line.track]
     detector.flush()
-    with closing(Mosaic()) as mosaic:
-        for frame in ahead(source.stretches()) if read_ahead else source.stretches():
-            findings = detector.detect(frame)
-            recent.append(frame)
-            _keep(line, findings.detections, recent)
-            line.footprints.append(Footprint.of(frame))
-            line.track += [frame.pose[:2]] if frame.track and source.positioned else []
-            if heading is None or abs(wrap(frame.pose.yaw - heading)) > _NEW_PASS_TURN:
-                heading = frame.pose.yaw
-                line.turns_s.append(frame.time_s)
-            mosaic.add(frame)
-            if mask:
-                mask.add(findings.mask & frame.core, frame.grid)
-            progress(source.progress)
-        _keep(line, detector.flush(), recent)
-        line.preview = mosaic.preview() if mosaic else None
-        if mosaic and mosaic_path:
-            write_raster(mosaic_path, mosaic, source.crs)
+    for frame in ahead(source.stretches()) if read_ahead else source.stretches():
+        findings = detector.detect(frame)
+        line.detections += findings.detections
+        line.footprints.append(Footprint.of(frame))
+        if source.positioned:
+            tracks.append(_track(frame))
+        if heading is None:
+            heading = frame.pose.yaw
+        elif abs(wrap(frame.pose.yaw - heading)) > _NEW_PASS_TURN:
+            heading = frame.pose.yaw
+            line.turns_s.append(frame.time_s)
+        if imagery:
+            line.frames.append(StoredFrame.write(frame, imagery))
+        if mask:
+            mask.add(findings.mask & frame.core, frame.grid)
+        progress(source.progress)
+    line.detections += detector.flush()
+    line.track = np.concatenate(tracks)
+    line.pixels = source.pixels.matrix.tolist() if source.pixels else None
     line.mask = mask.image if mask else None
+    line.notes, line.position_sigma_m = source.notes, source.position_sigma_m
     return line
 
 
-def _keep(line: Line, detections: list[Detection], recent: deque[Frame]) -> None:
-    line.detections += detections
-    best = heapq.nlargest(CONTACTS, [*line.pictures, *detections], key=lambda each: each.score)
-    line.pictures = {each: line.pictures.get(each) or _close_up(each, recent) for each in best}
-
-
-def _close_up(detection: Detection, recent: deque[Frame]) -> tuple[np.ndarray, Grid]:
-    """With the frames' own axes, so that shadows fall up or down."""
-    _, cell_m, _ = grid = recent[-1].grid
-    side_m = max(48 * cell_m, min(5 * detection.length_m, detection.length_m + 12))
-    centre = detection.pose._replace(yaw=grid.origin.yaw)
-    grid = Grid.centred(centre, side_m / _CONTACT_CELLS, (_CONTACT_CELLS, _CONTACT_CELLS))
-    amplitudes = [grid.sample(frame.amplitude, frame.grid) for frame in recent]
-    amplitude = np.max(amplitudes, axis=0)
-    return to_grey(amplitude, amplitude > 0), grid
+def _track(frame: Frame) -> np.ndarray:
+    if (own := frame.track) is None:
+        return np.zeros(0, TRACK)
+    columns = own.time_s, own.ping, own.nadir_x, own.nadir_y, own.yaw, own.altitude_m
+    return np.rec.fromarrays(columns, dtype=TRACK)

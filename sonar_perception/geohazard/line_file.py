@@ -11,55 +11,54 @@ from sonar_core.grid import Grid
 from sonar_core.pose import Pose
 from sonar_core.writers.files import atomic
 from sonar_perception.geohazard.coverage import Footprint
+from sonar_perception.geohazard.imagery import StoredFrame
 from sonar_perception.geohazard.line import Line
+
+_PLAIN = ("turns_s", "pixels", "notes", "position_sigma_m")
 
 
 def write_line(path: Path, line: Line) -> None:
     """Its mask is left out."""
-    number = {each: index for index, each in enumerate(line.detections)}
-    pictures = {str(number[each]): picture for each, picture in line.pictures.items()}
-    pictures |= {"preview": line.preview} if line.preview else {}
     facts = {
         "line": [line.name, line.crs, line.positioned],
         "detections": [vars(each) for each in line.detections],
-        "footprints": [(each.grid, len(each.packed), each.area_m2) for each in line.footprints],
-        "track": line.track,
-        "turns_s": line.turns_s,
-        "pictures": {name: grid for name, (_, grid) in pictures.items()},
+        "footprints": [
+            (each.grid, len(each.packed), each.area_m2, each.time_s) for each in line.footprints
+        ],
+        "frames": line.frames,
+        **{name: getattr(line, name) for name in _PLAIN},
     }
-    arrays: dict[str, Any] = {name: image for name, (image, _) in pictures.items()}
     text = json.dumps(facts, default=lambda array: array.tolist()).encode()
-    arrays["facts"] = np.frombuffer(text, np.uint8)
-    arrays["footprints"] = np.frombuffer(
-        b"".join(each.packed for each in line.footprints), np.uint8
-    )
+    footprints = b"".join(each.packed for each in line.footprints)
     with atomic(path) as scratch, scratch.open("wb") as file:
-        np.savez(file, **arrays)
+        np.savez(
+            file,
+            facts=np.frombuffer(text, np.uint8),
+            footprints=np.frombuffer(footprints, np.uint8),
+            track=line.track,
+        )
 
 
-def read_line(path: Path, preview: bool = True) -> Line:
+def read_line(path: Path) -> Line:
+    """What the file does not hold keeps its default, so that those of 0.3.0 open too."""
     with np.load(path, allow_pickle=False) as arrays:
         facts = json.loads(arrays["facts"].tobytes())
-        line = Line(*facts["line"])
-        line.track, line.turns_s = facts["track"], facts["turns_s"]
-        line.detections = [_detection(**each) for each in facts["detections"]]
+        line = Line(*facts["line"], **{name: facts[name] for name in _PLAIN if name in facts})
+        line.track = arrays.get("track", line.track)
         packed, start = arrays["footprints"].tobytes(), 0
-        for grid, size, area_m2 in facts["footprints"]:
-            line.footprints.append(Footprint(_grid(*grid), packed[start : start + size], area_m2))
-            start += size
-        for name, grid in facts["pictures"].items():
-            if name != "preview":
-                line.pictures[line.detections[int(name)]] = arrays[name], _grid(*grid)
-            elif preview:
-                line.preview = arrays[name], _grid(*grid)
+    line.detections = [_detection(**each) for each in facts["detections"]]
+    line.frames = [StoredFrame(read_grid(*grid), *rest) for grid, *rest in facts.get("frames", [])]
+    for grid, size, *rest in facts["footprints"]:
+        line.footprints.append(Footprint(read_grid(*grid), packed[start : start + size], *rest))
+        start += size
     return line
+
+
+def read_grid(origin: list, resolution_m: float, shape: list) -> Grid:
+    return Grid(Pose(*origin), resolution_m, (shape[0], shape[1]))
 
 
 def _detection(pose: list, outline: list, sighting: list, **rest: Any) -> Detection:
     return Detection(
         pose=Pose(*pose), outline=np.array(outline), sighting=Sighting(*sighting), **rest
     )
-
-
-def _grid(origin: list, resolution_m: float, shape: list) -> Grid:
-    return Grid(Pose(*origin), resolution_m, (shape[0], shape[1]))

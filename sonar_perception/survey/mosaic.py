@@ -1,0 +1,101 @@
+"""Frames of any number of lines in one north-up picture: each cell from its best look."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from itertools import product
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from sonar_core.grid import Grid
+from sonar_core.pose import Pose
+from sonar_core.writers.geotiff import BLOCK, write_cloud_optimised
+from sonar_perception.geohazard.imagery import StoredFrame
+from sonar_perception.geohazard.line import Line
+from sonar_perception.survey.areas import Placed
+
+Imagery = Callable[[Line], Path]
+_TILE = 4 * BLOCK
+_BEST_RANGE = 2.0
+"""In altitudes. Nearer, range samples are stretched; further, the beam is wide."""
+_PLAIN_QUALITY = 128
+"""Of a cell that was seen from nobody knows where."""
+
+
+def write_mosaic(path: Path, frames: Sequence[Placed], imagery: Imagery, crs: str | None) -> None:
+    """With the cells of the finest frame."""
+    corners = np.concatenate([each.grid.corners() for each in frames])
+    grid = Grid.around(corners, Pose(), min(each.grid.resolution_m for each in frames))
+    write_cloud_optimised(path, grid, crs, _tiles(grid, frames, imagery))
+
+
+def painted(grid: Grid, frames: Sequence[Placed], imagery: Imagery) -> np.ndarray:
+    """(rows, columns) grey levels. 0 is no data."""
+    grey, best = np.zeros((2, *grid.shape), np.uint8)
+    for line, frame, placed in frames:
+        part, window = grid.window(placed.corners())
+        own = frame.grey(imagery(line))
+        # At the edge of the data, interpolation would mix in black.
+        quality = part.sample(_quality(frame) * (cv2.erode(own, None) > 0), placed, nearest=True)
+        is_better = quality > best[window]
+        np.copyto(grey[window], _resampled(own, placed, part), where=is_better)
+        np.copyto(best[window], quality, where=is_better)
+    return grey
+
+
+def read_mosaics(paths: Sequence[Path], grid: Grid) -> np.ndarray:
+    """The part of them on a north-up grid, from their overviews where those will do."""
+    import rasterio
+    from rasterio.windows import Window
+
+    grey = np.zeros(grid.shape, np.uint8)
+    for path in paths:
+        with rasterio.open(path, driver="GTiff") as tif:
+            cell_m = tif.res[0]
+            whole = Grid(Pose(tif.bounds.left, tif.bounds.top), cell_m, tif.shape)
+            part, window = whole.window(grid.corners())
+            step = max(1, int(grid.resolution_m / cell_m))
+            shape = math.ceil(part.shape[0] / step), math.ceil(part.shape[1] / step)
+            cells = tif.read(1, window=Window.from_slices(*window), out_shape=shape)
+        if cells.any():
+            part = part._replace(resolution_m=step * cell_m, shape=shape)
+            seen = grid.sample(cells, part, nearest=True) > 0
+            np.copyto(grey, _resampled(cells, part, grid), where=seen)
+    return grey
+
+
+def _resampled(image: np.ndarray, source: Grid, grid: Grid) -> np.ndarray:
+    return cv2.warpAffine(
+        image,
+        np.linalg.solve(source.matrix(), grid.matrix())[:2],
+        grid.shape[::-1],
+        flags=cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR,
+        borderMode=cv2.BORDER_REPLICATE,
+    )
+
+
+def _tiles(
+    grid: Grid, frames: Sequence[Placed], imagery: Imagery
+) -> Iterator[tuple[int, int, np.ndarray]]:
+    touching: dict[tuple[int, ...], list[Placed]] = {}
+    for each in frames:
+        _, window = grid.window(each.grid.corners())
+        for key in product(*(range(s.start // _TILE, (s.stop - 1) // _TILE + 1) for s in window)):
+            touching.setdefault(key, []).append(each)
+    (rows, columns), cell_m = grid.shape, grid.resolution_m
+    for key in sorted(touching):
+        top, left = key[0] * _TILE, key[1] * _TILE
+        shape = min(_TILE, rows - top), min(_TILE, columns - left)
+        tile = Grid(grid.origin @ Pose(left * cell_m, -top * cell_m), cell_m, shape)
+        yield left, top, painted(tile, touching[key], imagery)
+
+
+def _quality(frame: StoredFrame) -> np.ndarray:
+    """(rows, 1), from 1 to 255."""
+    rows, nadir_row = frame.grid.shape[0], np.mean(frame.nadir_rows)
+    if math.isnan(nadir_row):
+        return np.full((rows, 1), _PLAIN_QUALITY, np.uint8)
+    altitude = frame.altitude_m / frame.grid.resolution_m if frame.altitude_m > 0 else rows / 12
+    ground = (np.abs(np.arange(rows) - nadir_row) + 1) / (_BEST_RANGE * altitude)
+    return (1 + 254 * np.minimum(ground, ground**-0.5)).astype(np.uint8)[:, None]

@@ -1,0 +1,218 @@
+"""A survey's report.html. It shows the contacts that stand, and none that was rejected."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from sonar_core.grid import Grid
+from sonar_core.pose import Pose
+from sonar_core.report import figures
+from sonar_core.report.page import Section
+from sonar_perception.geohazard.line import Line
+from sonar_perception.geohazard.site import Site
+from sonar_perception.survey import facts
+from sonar_perception.survey.chart import Chart
+from sonar_perception.survey.close_up import close_up, side_m
+from sonar_perception.survey.contact import ACCEPT, Final
+from sonar_perception.survey.mosaic import read_mosaics
+
+MAX_MAPS = 50
+_MAP_CELLS, _THUMBNAIL_CELLS, _SHEET_CELLS = 1600, 160, 500
+_USUAL_CELL_M = 0.05
+_THUMBNAILS, _TABLE_ROWS, _SHEET_PICTURES = 48, 1000, 4
+_COLOURS = {"boulder": figures.COLOURS[4], "rock": figures.COLOURS[2], "target": figures.COLOURS[1]}
+_TABLE = ("id", "label", "lat", "lon", "x", "y", "length_m", "width_m", "height_m", "score")
+_TABLE_END = ("sightings", "review", "note")
+_DIGITS = {"lat": 7, "lon": 7}
+
+
+class Mapped(NamedTuple):
+    """One area's rasters."""
+
+    site: Site
+    mosaic: Path | None
+    grid: Grid
+    looks: np.ndarray | None = None
+    """A small picture of the coverage."""
+    per_hectare: np.ndarray | None = None
+
+
+def summary(
+    chart: Chart, standing: Sequence[Final], rejected: int, hectares: float, reviewed: str
+) -> Section:
+    accepted = sum(each.verdict == ACCEPT for each in standing)
+    systems = dict.fromkeys(facts.crs_name(site.crs) for site in chart.sites)
+    known = facts.counts(standing) | {
+        "Accepted": accepted,
+        "Not reviewed": len(standing) - accepted,
+        "Rejected, and left out": rejected,
+        "Seabed seen": f"{hectares:.3g} ha" if hectares < 100 else f"{hectares:.0f} ha",
+        "Lines": len(chart.entries),
+        "Recorded": facts.recorded(chart.entries),
+        "Processed": max((each.date for each in chart.entries.values()), default="") or "unknown",
+        "Last review": reviewed or "none",
+        "CRS": "; ".join(systems),
+    }
+    text = (
+        "Latitude and longitude are WGS 84. A height is measured from a shadow, over a seabed that"
+        " is taken to be level, and is blank where there is none."
+    )
+    return Section("Summary", text, known)
+
+
+def sizes(standing: Sequence[Final], hectares: float) -> Section:
+    rows = facts.size_classes(standing, hectares)
+    return Section("Boulders by size", columns=facts.SIZE_COLUMNS, rows=rows)
+
+
+def area_section(title: str, chart: Chart, area: Mapped, standing: Sequence[Final]) -> Section:
+    section = Section(title, new_page=area.looks is not None)
+    if area.mosaic:
+        cell_m = max(area.grid.shape) * area.grid.resolution_m / _MAP_CELLS
+        grid = Grid.around(area.grid.corners(), Pose(), cell_m)
+        caption = "North is up." if area.site.lines[0].positioned else "In the input's own frame."
+        figure = figures.seabed_map(caption, read_mosaics([area.mosaic], grid), grid)
+        for _, parts in chart.tracks(area.site):
+            for part in parts:
+                figure.draw(figures.Line("", part, figures.COLOURS[3]), grid.to_cells(part) + 0.5)
+        _mark(figure, grid, standing)
+        section.figures.append(figure)
+    if area.looks is not None:
+        caption = "Looks at the seabed: black is a gap, white is three or more."
+        section.figures.append(figures.picture(caption, np.minimum(area.looks, 3) * 85))
+    if area.per_hectare is not None and not np.isnan(area.per_hectare).all():
+        section.figures.append(_density(area.per_hectare))
+    return section
+
+
+def line_section(chart: Chart, site: Site, line: Line, standing: Sequence[Final]) -> Section:
+    """`standing` are the contacts that it saw."""
+    entry, shift_m = chart.entries[line], np.hypot(*site.shifts[line].by_m.T).max()
+    known = facts.counts(standing) | {
+        "Seabed seen": f"{sum(each.area_m2 for each in line.footprints) / 1e4:.2f} ha",
+        "Recorded": facts.recorded([line]),
+        "CRS": facts.crs_name(line.crs),
+    }
+    if shift_m:
+        known["Shifted to fit other passes"] = f"up to {shift_m:.1f} m"
+    settings = entry.settings | {"position_sigma_m": chart.config.position_sigma_m}
+    small_print = ", ".join(f"{name} {value}" for name, value in settings.items())
+    return Section(line.name, " ".join(line.notes), known, small_print=f"Settings: {small_print}")
+
+
+def contact_list(chart: Chart, standing: Sequence[Final], maps: dict[str, list[Path]]) -> Section:
+    columns = [name for name in (*_TABLE, *_TABLE_END) if any(e.row.get(name) for e in standing)]
+    pictures = []
+    for each in standing[:_THUMBNAILS]:
+        if figure := next(_pictures(chart, each, maps, _THUMBNAIL_CELLS), None):
+            figure.caption, figure.small = f"{each.row['id']}: {facts.size(each.row)}", True
+            pictures.append(figure)
+    text = "In the order of detections.csv, which has them all."
+    if len(standing) > _THUMBNAILS:
+        text += f" The first {_THUMBNAILS} are pictured here; `sonar-auv review` shows every one."
+    if len(standing) > _TABLE_ROWS:
+        text += f" The table has the first {_TABLE_ROWS} of {len(standing)}."
+    rows = [
+        [_cell(name, each.row.get(name)) for name in columns] for each in standing[:_TABLE_ROWS]
+    ]
+    return Section("Contacts", text, {}, pictures, columns, rows, new_page=True)
+
+
+def target_sheet(chart: Chart, target: Final, maps: dict[str, list[Path]]) -> Section:
+    row, known = target.row, dict[str, object]()
+    if row["lat"] is not None:
+        known["Latitude"] = f"{facts.degrees_and_minutes(row['lat'], 'N', 'S')} ({row['lat']:.7f})"
+        known["Longitude"] = f"{facts.degrees_and_minutes(row['lon'], 'E', 'W')} ({row['lon']:.7f})"
+    known |= {
+        "x, y": f"{row['x']:.2f}, {row['y']:.2f}",
+        "CRS": facts.crs_name(row["crs"]),
+        "Position's standard deviation": row["sigma_m"] and f"{row['sigma_m']} m",
+        "Length": f"{row['length_m']:.2f} m",
+        "Width": row["width_m"] and f"{row['width_m']:.2f} m",
+        "Height": f"{row['height_m']:.2f} m" if row["height_m"] else "not measured",
+        "Score": row["score"],
+        "Review": row.get("review") or "none",
+        "Line": row["source"],
+        "Time": row["time"],
+        "Sightings": row["sightings"],
+    }
+    pictures = zip(
+        range(_SHEET_PICTURES), _pictures(chart, target, maps, _SHEET_CELLS), strict=False
+    )
+    return Section(
+        f"{row['id']}: {row['label']}",
+        row.get("note") or "",
+        {name: value for name, value in known.items() if value is not None},
+        [figure for _, figure in pictures],
+        new_page=True,
+    )
+
+
+def _pictures(
+    chart: Chart, final: Final, maps: dict[str, list[Path]], cells: int
+) -> Iterator[figures.Figure]:
+    """Each sighting, and then its place on the mosaic."""
+    for sighted in final.contact.sightings:
+        line = chart.lines.get(sighted.source)
+        if line and (view := close_up(line, chart.imagery(line), sighted, cells)):
+            where = f", {sighted.range_m:.0f} m to {sighted.side}" if sighted.range_m else ""
+            yield _outlined(f"{sighted.source}{where}", *view, final.kind)
+    if mosaics := maps.get(final.contact.recording):
+        centre, side = (
+            Pose(final.row["x"], final.row["y"]),
+            side_m(final.row["length_m"], _USUAL_CELL_M),
+        )
+        grid = Grid.centred(centre, side / cells, (cells, cells))
+        yield _outlined(
+            "On the mosaic", read_mosaics(mosaics, grid), grid, final.ring(), final.kind
+        )
+
+
+def _outlined(
+    caption: str, grey: np.ndarray, grid: Grid, ring: np.ndarray, kind: str
+) -> figures.Figure:
+    has_scale = grid.shape[0] > _THUMBNAIL_CELLS
+    figure = (
+        figures.seabed_map(caption, grey, grid) if has_scale else figures.picture(caption, grey)
+    )
+    figure.wide = False
+    _draw_ring(figure, grid, ring, kind)
+    return figure
+
+
+def _mark(figure: figures.Figure, grid: Grid, standing: Sequence[Final]) -> None:
+    side = max(grid.shape)
+    places = grid.to_cells(np.reshape([(e.row["x"], e.row["y"]) for e in standing], (-1, 2))) + 0.5
+    for each, (x, y) in zip(standing, places.round(1).tolist(), strict=True):
+        if not (0 <= x <= figure.width and 0 <= y <= figure.height):
+            continue
+        if each.kind == "boulder":
+            figure.circles.append((x, y, max(side / 400, each.row["length_m"] / grid.resolution_m)))
+        else:
+            _draw_ring(figure, grid, each.ring(), each.kind)
+    figure.legend += [*_COLOURS.items(), ("track", figures.COLOURS[3])]
+
+
+def _draw_ring(figure: figures.Figure, grid: Grid, ring: np.ndarray, kind: str) -> None:
+    closed = np.r_[ring, ring[:1]]
+    figure.draw(figures.Line("", closed, _COLOURS[kind]), grid.to_cells(closed) + 0.5)
+
+
+def _density(per_hectare: np.ndarray) -> figures.Figure:
+    top = max(float(np.nanmax(per_hectare)), 1.0)
+    levels = cv2.convertScaleAbs(np.nan_to_num(per_hectare), alpha=255 / top)
+    heat = cv2.applyColorMap(levels, cv2.COLORMAP_VIRIDIS)[..., ::-1]
+    heat = heat * ~np.isnan(per_hectare)[..., None]
+    zoom = max(1, 600 // max(per_hectare.shape))
+    caption = (
+        f"Boulders per hectare, from 0 (violet) to {top:.0f} (yellow)."
+        " Black: less than half of the cell was seen."
+    )
+    return figures.picture(caption, heat.repeat(zoom, 0).repeat(zoom, 1))
+
+
+def _cell(name: str, value: object) -> object:
+    return f"{value:.{_DIGITS.get(name, 2)}f}" if isinstance(value, float) else value

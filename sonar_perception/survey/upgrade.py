@@ -1,0 +1,271 @@
+"""Makes a survey of a folder from 0.3.0, or of a detections.csv that came by itself."""
+
+import json
+import math
+import shutil
+import zipfile
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import product
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from sonar_core import geodesy
+from sonar_core.amplitude import from_grey
+from sonar_core.detection import Detection, Sighting
+from sonar_core.errors import InputError
+from sonar_core.frame import Frame
+from sonar_core.grid import Grid
+from sonar_core.pose import Pose
+from sonar_core.writers.detections import NUMBERS, Row
+from sonar_core.writers.folder import OutputFolder
+from sonar_perception.geohazard import outlines
+from sonar_perception.geohazard.config import CatalogueConfig
+from sonar_perception.geohazard.imagery import StoredFrame
+from sonar_perception.geohazard.line import Line
+from sonar_perception.geohazard.line_file import read_grid, read_line, write_line
+from sonar_perception.geohazard.site import sites
+from sonar_perception.survey import table
+from sonar_perception.survey.anchors import Anchor, Matrix, place_of, same_objects, sonar_at
+from sonar_perception.survey.contact import COLUMNS, Contact, Sighted
+from sonar_perception.survey.edits import Cells
+from sonar_perception.survey.identity import Identifier
+from sonar_perception.survey.ledger import Written
+from sonar_perception.survey.store import IMAGERY, LINE, MASK, Entry, Store
+from sonar_perception.survey.survey import Map, Survey
+
+OLD_STATE = ".finished"
+_UNKNOWN = "unknown-"
+"""Starts the `recording` of a line that has no fingerprint."""
+_OLD_MAPS = ("detections.geojson", "coverage.tif", "density.tif")
+_MIN_RECURRING = 0.25
+"""Of a line's objects, in a scan of the same recording. By chance, a tenth recur at most."""
+_MOVED_M, _TILE = 1.0, 1024
+_PERSON_S = ("review", "note", "revision")
+
+
+def upgrade(folder: OutputFolder, store: Store) -> None:
+    """Everything typed in the table becomes a review. Does nothing to a survey."""
+    path = folder.path / table.NAME
+    if store.exists:
+        return
+    data = path.read_bytes() if path.exists() else b""
+    rows = table.read_sheet(path, data).rows if data else []
+    found = _model_s_rows(folder.path / "detections.geojson")
+    written = []
+    for number, cells in rows:
+        with table.at_line(path, number):
+            if cells["id"] and cells.get("source"):
+                written.append(found.get(cells["id"]) or _as_row(cells))
+    entries = dict(_old_lines(folder, store)) if folder.job == "geohazards" else {}
+    entries |= _lines_of_rows(written, entries, store)
+    placed = sites(list(entries), CatalogueConfig())
+    contacts = _paired(written, Identifier(placed, entries).contacts({}, []), entries)
+    survey = Survey(folder.path)
+    survey.save([Map.of(each, []) for each in placed], contacts)
+    survey.table.assume_written([Written(each.row, each) for each in contacts])
+    survey.take_edits()
+    if entries and data:
+        (folder.state / "detections-before-upgrade.csv").write_bytes(data)
+    store.entries = list(entries.values())
+    if entries:
+        store.save()
+        folder.take()
+
+
+def recognise(scanned: Entry, store: Store) -> None:
+    """Notes the lines without a fingerprint that were made from this one's recording.
+
+    A name proves nothing, so their objects must be found again.
+    """
+    unknown = [each for each in store.entries if each.recording.startswith(_UNKNOWN)]
+    for entry in (each for each in unknown if Path(each.name).name == Path(scanned.name).name):
+        old, new = store.line(entry), store.line(scanned)
+        east_m, north_m = _moved_m(old, new)
+        earlier = (Anchor.of(old, each).place_in(new) for each in old.detections)
+        places = [(x + east_m, y + north_m, length_m) for x, y, length_m in earlier]
+        recurring = len(same_objects(places, [place_of(each) for each in new.detections]))
+        fewer = min(len(old.detections), len(new.detections))
+        if not old.detections or recurring >= max(1, _MIN_RECURRING * fewer):
+            scanned.replaces[entry.recording] = [east_m, north_m]
+
+
+def _moved_m(old: Line, new: Line) -> list[float]:
+    """How far a better reading of the navigation has moved the same pings."""
+    moves = []
+    for each in old.detections:
+        time_s, ping, side, range_m = each.sighting
+        if side and range_m > 0 and (sonar := sonar_at(new, ping, time_s)):
+            now = sonar @ Pose(0, range_m if side == "port" else -range_m)
+            moves.append(np.subtract(now, each.pose)[:2])
+    move = np.median(moves, axis=0).tolist() if moves else [0.0, 0.0]
+    return move if math.hypot(*move) > _MOVED_M else [0.0, 0.0]
+
+
+def _model_s_rows(geojson: Path) -> dict[str, Row]:
+    """As they were before anybody edited the table."""
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        rows = [each["properties"] for each in json.loads(geojson.read_bytes())["features"]]
+        return {row["id"]: _as_row({k: _text(v) for k, v in row.items()}) for row in rows}
+    return {}
+
+
+def _text(value: object) -> str | None:
+    return None if value is None else str(value)
+
+
+def _as_row(cells: Cells) -> Row:
+    row: Row = {name: cells.get(name) for name in COLUMNS if name not in _PERSON_S}
+    for name in (*NUMBERS, "sigma_m", "range_m", "ping", "sightings"):
+        try:
+            value = float((row[name] or "").replace(",", "."))
+            row[name] = round(value) if name in ("ping", "sightings") else value
+            row[name] = row[name] if math.isfinite(value) else None
+        except (ValueError, OverflowError):
+            row[name] = None
+        if row[name] is None and name in ("x", "y", "length_m"):
+            raise InputError(f"{name} is {cells[name]!r}, not a number")
+    row["crs"] = row["crs"] and geodesy.metric_crs(row["crs"]) and row["crs"]
+    return row | {"label": row["label"] or "boulder"}
+
+
+def _old_lines(folder: OutputFolder, store: Store) -> Iterator[tuple[Line, Entry]]:
+    """From the receipts of 0.3.0. The files that it wrote become the survey's own."""
+    results = sorted((folder.path / OLD_STATE).glob("*.result"), key=lambda p: p.stat().st_mtime)
+    for result in results:
+        try:
+            line = read_line(result)
+            outputs = json.loads(result.with_suffix(".json").read_bytes())[1]
+        except (OSError, ValueError, KeyError, zipfile.BadZipFile):  # Of csas, or unfinished.
+            continue
+        sizes = {folder.path / Path(name).name: stamp[0] for name, stamp in outputs.items()}
+        intact = [p for p, size in sizes.items() if p.is_file() and p.stat().st_size == size]
+        entry = _entry(line, result.stem, store)
+        with store.file(entry, IMAGERY).open("wb") as file:
+            line.frames = [StoredFrame.write(each, file) for each in _old_frames(result, intact)]
+        for path in intact:
+            folder.adopt(path.name)
+            if path.suffix == ".png":
+                shutil.copyfile(path, store.file(entry, MASK))
+                line.pixels = None if line.positioned else _old_pixels(line, path)
+        write_line(store.file(entry, LINE), line)
+        yield line, entry
+    report = folder.path / "report.html"
+    if results and report.is_file() and b"<title>Geohazards</title>" in report.read_bytes():
+        for name in (report.name, *_OLD_MAPS):
+            if (folder.path / name).is_file():
+                folder.adopt(name)
+
+
+def _old_pixels(line: Line, mask: Path) -> Matrix | None:
+    """A waterfall's, from its size and the ground that its frames covered."""
+    if not line.footprints:
+        return None
+    pings, columns = cv2.imdecode(np.fromfile(mask, np.uint8), cv2.IMREAD_GRAYSCALE).shape
+    corners = np.concatenate([each.grid.corners() for each in line.footprints])
+    along_m, across_m = (np.ptp(corners, axis=0) / (pings, columns)).tolist()
+    return [[0, along_m, 0], [-across_m, 0, float(corners[:, 1].max()) - across_m / 2], [0, 0, 1]]
+
+
+def _old_frames(result: Path, outputs: list[Path]) -> Iterator[Frame]:
+    """Its mosaic, or else the smaller picture that was kept for the report."""
+    if mosaics := [each for each in outputs if each.suffix == ".tif"]:
+        import rasterio
+        from rasterio.windows import Window
+
+        with rasterio.open(mosaics[0]) as tif:
+            whole = Grid(Pose(tif.bounds.left, tif.bounds.top), tif.res[0], tif.shape)
+            for top, left in product(*(range(0, side, _TILE) for side in tif.shape)):
+                corners = whole.to_world([(left - 1, top - 1), (left + _TILE, top + _TILE)])
+                grid, window = whole.window(corners)
+                if (grey := tif.read(1, window=Window.from_slices(*window))).any():
+                    yield Frame(grid, from_grey(grey), grey > 0, grey > 0)
+        return
+    with np.load(result, allow_pickle=False) as arrays:
+        if "preview" in arrays:
+            grid = read_grid(*json.loads(arrays["facts"].tobytes())["pictures"]["preview"])
+            grey = arrays["preview"]
+            yield Frame(grid, from_grey(grey), grey > 0, grey > 0)
+
+
+def _entry(line: Line, key: str, store: Store) -> Entry:
+    line.recording = _UNKNOWN + key
+    entry = Entry(line.name, Path(line.name).stem, line.recording, line.recording)
+    store.add([entry])
+    line.name = entry.name
+    store.file(entry, LINE).parent.mkdir(parents=True, exist_ok=True)
+    return entry
+
+
+def _lines_of_rows(rows: Sequence[Row], known: dict[Line, Entry], store: Store) -> dict:
+    """For the sources that nothing else is known of."""
+    names, lines = {each.name for each in known}, dict[str, Line]()
+    for row in (each for each in rows if Path(each["source"]).name not in names):
+        new = Line(row["source"], row["crs"], row["sigma_m"] is not None)
+        line = lines.setdefault(row["source"], new)
+        if row["sightings"]:
+            line.detections.append(_detection(row))
+    entries = {}
+    for name, line in lines.items():
+        entries[line] = _entry(line, f"{zlib.crc32(name.encode()):08x}", store)
+        write_line(store.file(entries[line], LINE), line)
+    return entries
+
+
+def _detection(row: Row) -> Detection:
+    x, y, length_m = row["x"], row["y"], row["length_m"]
+    width_m, ping = row["width_m"] or length_m, -1 if row["ping"] is None else row["ping"]
+    return Detection(
+        row["label"],
+        Pose(x, y),
+        length_m,
+        width_m,
+        row["score"] or 0.0,
+        outlines.fitted(np.zeros((0, 2)), x, y, length_m, width_m),
+        row["height_m"] or math.nan,
+        Sighting(math.nan, ping, row["side"] or "", row["range_m"] or math.nan),
+    )
+
+
+def _paired(rows: list[Row], found: list[Contact], entries: dict[Line, Entry]) -> list[Contact]:
+    """Each row as a contact, with the sightings that it was made from if they are known."""
+    by_id = {_old_id(seen): (each, seen) for each in found for seen in each.sightings}
+    pairs = {row["id"]: by_id[key] for row in rows if (key := row["id"][2:]) in by_id}
+    for name in {row["source"] for row in rows}:
+        left = [row for row in rows if row["source"] == name and row["id"] not in pairs]
+        own = [each for each in found if Path(each.row["source"]).name == Path(name).name]
+        places = [
+            [(r["x"], r["y"], r["length_m"]) for r in s] for s in (left, [c.row for c in own])
+        ]
+        pairs |= {left[i]["id"]: (own[j], own[j].sightings[0]) for i, j in same_objects(*places)}
+    lines = {Path(line.name).name: line for line in reversed(entries)}
+    contacts, taken = [], set()
+    for row in rows:
+        if row["id"] not in pairs or not row["sightings"]:
+            contacts.append(_unseen(row, lines[Path(row["source"]).name]))
+            continue
+        contact, best = pairs[row["id"]]
+        # Sightings that 0.3.0 held apart stay so.
+        sightings = (
+            contact.sightings if row["sightings"] > 1 and contact.id not in taken else [best]
+        )
+        taken.add(contact.id)
+        if not row["crs"] and len(sightings) == 1:  # There may be no GeoJSON to show the edits.
+            row = contact.row | {"id": row["id"]}
+        contacts.append(contact._replace(row=row, sightings=sightings))
+    return contacts
+
+
+def _old_id(seen: Sighted) -> str:
+    return f"{zlib.crc32(f'{seen.source} {seen.anchor.x:.2f} {seen.anchor.y:.2f}'.encode()):08X}"
+
+
+def _unseen(row: Row, line: Line) -> Contact:
+    detection = _detection(row)
+    own = detection.moved(geodesy.relative_pose(row["crs"], line.crs, detection.pose))
+    outline = (detection.outline - detection.pose[:2]).tolist()
+    seen = Sighted(Anchor.of(line, own), line.name, "", None, None, detection.score, outline)
+    return Contact(row, outline, line.recording, None, [seen])
