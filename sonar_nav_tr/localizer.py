@@ -28,6 +28,7 @@ from sonar_nav_tr.view import View
 
 CONFIRMED = 6.0
 """The evidence that a new position needs, and its least lead over any rival."""
+_HOPEFUL = CONFIRMED / 2
 _RIVAL_WEIGHT = 1.5
 _SEARCH_LUCK, _SEARCH_SCORE = 2.0, 6.5
 """The evidence and the score that the best of a whole route's places gets by chance."""
@@ -148,14 +149,15 @@ class Localizer:
         The frames are searched for together, and then each must fit the place by itself.
         """
         last = queries[-1]
-        urgent = bool(last.features.any()) and self._is_unplaced
+        urgent = bool(last.features.any()) and self._is_astray
         effort = self._failed_searches * urgent
         self._failed_searches += urgent
         turn = self.leader.belief.pose.yaw - last.view.pose.yaw if self.leader else 0.0
         shortlist = self._places.shortlist(last.view) if self._places else None
         views = [query.view for query in queries]
         candidates = self.index.search(View.joined(views), turn, effort, shortlist)
-        if effort and not self._others:
+        is_hopeful = any(each.history.evidence > _HOPEFUL for each in self._others)
+        if effort and not is_hopeful:
             candidates += self.index.search_reshaped(views, turn, shortlist)
         found = [self._confirm(each, queries) for each in candidates]
         found = [each for each in found if each.history.fixes_in()]
@@ -228,11 +230,14 @@ class Localizer:
 
     def _is_worth_searching(self, query: Query) -> bool:
         """A leader that is coasting round a turn expects no fix: it looks across the route."""
-        return self._is_unplaced or not query.is_turning
+        return self._is_astray or not query.is_turning
 
     @property
-    def _is_unplaced(self) -> bool:
-        return self.state in (State.SEARCHING, State.LOST) or self.rests_on_satellite
+    def _is_astray(self) -> bool:
+        """Not even the heading is known, so a search has to try more than the likeliest."""
+        if self.leader is None or self.rests_on_satellite or not _stands(self.leader):
+            return True
+        return self.leader.history.contradictions >= _MAX_CONTRADICTIONS
 
     def _choose(self, query: Query) -> None:
         """Keeps the best distinct hypotheses, and promotes one that is confirmed and unrivalled."""

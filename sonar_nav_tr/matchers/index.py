@@ -13,7 +13,6 @@ import numpy as np
 from sonar_core.grid import Grid
 from sonar_core.pose import Pose, wrap
 from sonar_nav_tr.matchers.features import features
-from sonar_nav_tr.matchers.shapes import lattice
 from sonar_nav_tr.matchers.surfaces import READINGS, Piece, Rotations, Surface, Trial, surfaces
 from sonar_nav_tr.route import Route
 from sonar_nav_tr.view import View
@@ -27,9 +26,11 @@ _LIKELY_TRIALS = 6
 _RIVAL = 0.6
 """A peak under this share of a clear best one is not worth confirming."""
 _CANDIDATES, _MAX_CANDIDATES = 4, 16
-_SHAPE_SIGMAS = np.array([0.22, 0.22, 0.06])
-"""Of a frame's stretch along the track, its shear, and its stretch across."""
-_SHAPE_SPACING_CELLS, _SHAPES_A_SEARCH = 2.0, 16
+_SHAPE_SIZES = np.array([0.22, 0.09, 0.22, 0.22])
+"""Typical of each argument of `Rotations.reshaped`. Up to `_WIDEST` times these are tried."""
+_WIDEST, _SECOND_CHANGE = 2.4, 1.5
+"""A shape with a second kind of change is as unlikely as one that is this much larger."""
+_SHAPE_SPACING_CELLS, _SHAPES_A_SEARCH = 2.0, 36
 _RESHAPED_COLUMNS = 110
 """The longer a picture is, the more shapes it needs."""
 
@@ -101,14 +102,12 @@ class Index:
             return []
         count = max(_RESHAPED_COLUMNS // views[-1].grid.shape[1], 1)
         plain = Rotations(View.joined(views[-count:]))
-        rows, columns = plain.view.grid.shape
-        # Only part of a swath overlaps the route, so its stretch matters as that of a narrower one.
-        spreads = np.array([columns, columns, rows / 2]) / math.sqrt(12)
-        offsets, _ = lattice(np.diag(spreads * _SHAPE_SIGMAS) ** 2, _SHAPE_SPACING_CELLS)
-        cost = _LIKELY_TRIALS * sum(math.prod(piece.torus) for piece in pieces)
+        cost = 2 * len(READINGS) * sum(math.prod(piece.torus) for piece in pieces)
         count = min(max(int(_BUDGET_CELLS / cost), 1), _SHAPES_A_SEARCH)
-        shapes = np.roll(offsets[1:] / spreads, -self._shapes_tried, axis=0)[:count]
-        self._shapes_tried += count
+        # The likeliest are tried every time, since the route may only now be in sight.
+        likely, rest = np.split(_shapes(plain.view.grid.shape), [2 * count // 3])
+        shapes = np.r_[likely, np.roll(rest, -self._shapes_tried, axis=0)[: count - len(likely)]]
+        self._shapes_tried += count - len(likely)
         tried = (
             surface
             for query in itertools.starmap(plain.reshaped, shapes.tolist())
@@ -227,3 +226,16 @@ class Index:
         if (len(self._pieces) + 1) * math.prod(piece.torus) > _KEPT_SPECTRA_CELLS:
             return piece
         return piece._replace(spectra=tuple(map(piece.spectrum, range(len(READINGS)))))
+
+
+def _shapes(size: tuple[int, int]) -> np.ndarray:
+    """(shapes, 4): arguments of `Rotations.reshaped` for a view of this size, likeliest first."""
+    # Only part of a swath overlaps the route, so it counts as a narrower one.
+    width, height = size[1] / math.sqrt(12), size[0] / 2 / math.sqrt(12)
+    steps = _SHAPE_SPACING_CELLS / np.array([width, height, height, width])
+    counts = (_WIDEST * _SHAPE_SIZES / steps).round().astype(int)
+    shapes = steps * (np.indices(2 * counts + 1).reshape(len(steps), -1).T - counts)
+    changes = np.count_nonzero(shapes, axis=1)
+    cost = np.abs(shapes / _SHAPE_SIZES).sum(axis=1) + _SECOND_CHANGE * changes
+    order = np.argsort(cost, kind="stable")
+    return shapes[order[np.isin(changes[order], (1, 2))]]

@@ -62,10 +62,11 @@ class Rotations:
         self.steps = 2 * max(round(0.9 * self.view.grid.shape[0]), 18)
         self._spectra: dict[tuple[Trial, tuple[int, int]], np.ndarray] = {}
 
-    def reshaped(self, along: float, shear: float, across: float) -> "Rotations":
-        """The same view, stretched and sheared about the vehicle by these shares."""
+    def reshaped(self, along: float, across: float, crab: float, shear: float) -> "Rotations":
+        """The same view, stretched by these shares, and with its pings or its track turned."""
         other, vehicle = copy.copy(self), self.view.pose.matrix()
-        change = np.array([[math.exp(along), 0, 0], [shear, math.exp(across), 0], [0, 0, 1]])
+        ping = math.exp(across) * np.array([math.sin(crab), math.cos(crab), 0])
+        change = np.c_[(math.exp(along), shear, 0), ping, (0, 0, 1)]
         other.shape, other._spectra = vehicle @ change @ np.linalg.inv(vehicle), {}
         east, north = other.shape[:2, :2] @ [math.cos(self.course), math.sin(self.course)]
         other.course = math.atan2(north, east)
