@@ -17,7 +17,7 @@ _ERRORS = np.dstack(np.meshgrid(_QUANTILES, _QUANTILES)).reshape(-1, 2)
 
 
 def judge(position: Position | None, route: Route, home: bool, radius_m: float) -> Outcome:
-    if position is None or not position.confirmed:
+    if position is None or not (position.confirmed and position.stands):
         return Outcome(Code.UNCONFIRMED, "the path has ended, with no confirmation by sonar")
     offset, covariance = position.belief.offset_from(route, 0 if home else -1)
     distance_m = math.hypot(*offset)

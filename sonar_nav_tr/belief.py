@@ -19,14 +19,15 @@ from sonar_nav_tr.route import Route
 from sonar_nav_tr.trail import NOMINAL_SPEED_M_S, Sounding, duration_s
 from sonar_nav_tr.unknowns import COUNT, LIVE, PLACE, POSE, SLOPE, TAUGHT, YAW, LegIndices, X, Y
 
-_POSITION_WALK_M, _HEADING_WALK = 0.015, math.radians(0.015)
+_POSITION_WALK_M, _HEADING_WALK = 0.01, math.radians(0.015)
 """Over a metre of travel; they grow with its root."""
 _SLOPE_WALK = 0.001
 """The same for the seabed's slope, where the soundings show no change in it."""
 _STEADY_M = 200.0
 """Odometry's error keeps its size and direction for about this far."""
+_LEAST_UNSTEADY, _MOST_UNSTEADY = 0.1, 1.5
 _CURRENT_CHANGE = 0.1
-"""The share by which a current changes over that distance."""
+"""The share by which a current changes over `_STEADY_M`."""
 _SOUNDING_SIGMA = 0.02
 """Of the slope along one frame."""
 SLIP, _SLIP_M = np.zeros(COUNT), 16.0
@@ -148,7 +149,9 @@ class Belief:
         self, leg: LegIndices, distance_m: float, duration_s: float, config: LocalizerConfig
     ) -> np.ndarray:
         """The covariance that a leg's changing current, and its odometry's noise, add."""
-        change_m_s = config.odometry_error * NOMINAL_SPEED_M_S
+        # The steady part of odometry's error is in the state. The rest shows only over a distance.
+        unsteady = min(max(self.blind_m / _STEADY_M, _LEAST_UNSTEADY), _MOST_UNSTEADY)
+        change_m_s = config.odometry_error * NOMINAL_SPEED_M_S * math.sqrt(unsteady)
         if self.adrift:
             change_m_s = math.hypot(change_m_s, _CURRENT_CHANGE * abs(self.current(leg)))
         variance = np.eye(2) * change_m_s**2 * distance_m / _STEADY_M

@@ -6,12 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from sonar_core.config import FrameConfig
+from sonar_nav_tr.config import LocalizerConfig
 
 MOUNT_SIGMAS = np.array([0.5, 0.5, 0.4, math.radians(1.5), 0.02])
 """Of a vehicle that nobody has measured, in the order of `Calibration.mean`."""
 _NAMES = ("sonar_x_m", "sonar_y_m", "latency_s", "sonar_yaw_deg", "range_scale")
 _UNITS = np.array([1, 1, 1, math.degrees(1), 1])
-_SIGNIFICANT_SIGMAS = 3.0
+_SIGNIFICANT_SIGMAS = 3.5
 _MEASURED_SHARE = 0.6
 """An error counts as measured once its standard deviation is under this share of the first."""
 
@@ -23,8 +24,9 @@ class Calibration(NamedTuple):
     covariance: np.ndarray
 
     @classmethod
-    def unmeasured(cls) -> "Calibration":
-        return cls(np.zeros(len(MOUNT_SIGMAS)), np.diag(MOUNT_SIGMAS**2))
+    def assumed(cls, config: LocalizerConfig) -> "Calibration":
+        """Before the sonar has shown anything."""
+        return cls(np.zeros(len(MOUNT_SIGMAS)), np.diag(config.mount_error * MOUNT_SIGMAS) ** 2)
 
     @property
     def sigmas(self) -> np.ndarray:

@@ -16,6 +16,13 @@ class LocalizerConfig(Settings):
     heading_error_deg_km: float = setting(
         8.0, "Odometry's heading drift, in degrees a kilometre.", low=0.01, high=360
     )
+    mount_error: float = setting(
+        1.0,
+        "How wrong the sonar's lever arm, latency, yaw and sound speed may be. 1 is unmeasured:"
+        " 0.5 m, 0.4 s, 1.5 degrees and 2%.",
+        low=0.01,
+        high=5,
+    )
     lost_sigma_m: float = setting(
         8.0, "The state is `lost` once the position's standard deviation passes this.", low=0.1
     )

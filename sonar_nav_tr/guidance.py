@@ -101,7 +101,7 @@ class Guidance:
         # What the current does is motion, not a correction, so it is passed on in full.
         owed = self._target.inverse() @ self.transform
         self.position = self.position.moved(odometry.pose, odometry.time_s, route, self._drift)
-        pose, covariance = self.position.belief.on_route(route)
+        pose, covariance = self.position.on_route(route, self._drift)
         self._target = pose @ odometry.pose.inverse()
         duration_s = min(max(odometry.time_s - last.time_s, 0), 1)
         self.transform = slewed(

@@ -39,8 +39,6 @@ _MAX_HYPOTHESES = 6
 _PATIENCE_FRAMES = 5
 """A hypothesis that has had no fix in this many is dropped."""
 _MAX_CONTRADICTIONS = 3
-_PARALLAX = 0.01
-"""Relief shifts the picture by about this share of the distance between the tracks."""
 _ANYWHERE = unknowns.pose_variances(100.0, 20.0)
 _SEARCH_CELLS, _SEARCH_SHAPE_CELLS = 2.0, 1.0
 """The standard deviations of what a search finds."""
@@ -96,7 +94,8 @@ class Localizer:
     def seed(self, position: Position) -> None:
         """Starts from a known position, such as the end of a route that has just been taught."""
         self.reset()
-        self.leader, self._last_sure = Hypothesis(position.belief), position
+        self.leader = Hypothesis(position.belief, History(trust_m=position.trust_m))
+        self._last_sure = position
         self._odometry, self._confirmed = (position.odometry, position.time_s), position.confirmed
         self.state = State.COASTING
 
@@ -114,13 +113,13 @@ class Localizer:
         if not self.leader or not self._odometry:
             return None
         confirmed = self._confirmed and self.state != State.LOST
-        return Position(self.leader.belief, *self._odometry, confirmed)
+        return Position(self.leader.belief, *self._odometry, confirmed, self.leader.history.trust_m)
 
     @property
     def calibration(self) -> Calibration:
         """Of the vehicle as it is now."""
         if self.leader is None:
-            return self.route.calibration
+            return self.route.calibration or Calibration.assumed(self.config)
         return self.leader.belief.calibration(unknowns.LIVE)
 
     def update(self, frame: Frame) -> Estimate:
@@ -223,7 +222,7 @@ class Localizer:
             return
         if any(each.history.has_fix for each in self._others):
             return
-        belief, odometry, time_s, _ = self._last_sure
+        belief, odometry, time_s, *_ = self._last_sure
         doubting = Hypothesis(belief.set_adrift(self.config), History(trust_m=0.0))
         step = Step.between(odometry, time_s, query.view.pose, query.time_s)
         self._others.append(self._followed(doubting, step, query))
@@ -233,9 +232,13 @@ class Localizer:
         return self._is_astray or not query.is_turning
 
     @property
+    def _leader_stands(self) -> bool:
+        return (position := self.position) is not None and position.stands
+
+    @property
     def _is_astray(self) -> bool:
         """Not even the heading is known, so a search has to try more than the likeliest."""
-        if self.leader is None or self.rests_on_satellite or not _stands(self.leader):
+        if self.leader is None or self.rests_on_satellite or not self._leader_stands:
             return True
         return self.leader.history.contradictions >= _MAX_CONTRADICTIONS
 
@@ -253,7 +256,7 @@ class Localizer:
         if (leader := self.leader) and self._agree(leader, best, query):
             # Odometry rules out the places that look alike but lie elsewhere.
             rivals = [each for each in rivals if self._agree(leader, each, query)]
-            if _stands(leader):
+            if self._leader_stands:
                 trust_m = max(best.history.trust_m, leader.history.trust_m)
                 best = replace(best, history=replace(best.history, trust_m=trust_m))
         elif not self._may_surprise(best):
@@ -267,7 +270,7 @@ class Localizer:
         """Whether a position that nothing predicted may lead. A look-alike alone is no reason."""
         if best.history.fixes_in(2) < 2:
             return False
-        if self.leader is None or not _stands(self.leader):
+        if self.leader is None or not self._leader_stands:
             return True
         # Seabed that fits elsewhere should have fitted the leader too, if that is over the route.
         is_outdone = self.leader.overlaps and best.history.fixes_in(3) == 3
@@ -280,16 +283,14 @@ class Localizer:
         return _are_alike(ours, theirs, query)
 
     def _estimate(self) -> Estimate:
-        if (leader := self.leader) is None:
+        leader, position = self.leader, self.position
+        if leader is None or position is None:
             similarity = self._others[0].similarity if self._others else 0.0
             nowhere = Pose(*[math.nan] * 3)
             return Estimate(State.SEARCHING, nowhere, np.full((3, 3), np.nan), -1, similarity)
-        node, (pose, covariance) = leader.belief.node, leader.belief.on_route(self.route)
-        offset_m = (Pose(*self.route.poses[node]).inverse() @ pose).y
-        covariance = covariance + unknowns.pose_variances(_PARALLAX * offset_m, 0)
-        if not _stands(leader):
-            covariance = covariance + unknowns.pose_variances(self.config.lost_sigma_m, 0)
-        return Estimate(self._judge(leader, covariance), pose, covariance, node, leader.similarity)
+        pose, covariance = position.on_route(self.route, self.config)
+        state = self._judge(leader, covariance)
+        return Estimate(state, pose, covariance, leader.belief.node, leader.similarity)
 
     def _judge(self, leader: Hypothesis, covariance: np.ndarray) -> State:
         if leader.history.is_tracking:
@@ -297,11 +298,6 @@ class Localizer:
         doubted = leader.history.contradictions >= _MAX_CONTRADICTIONS
         too_wide = sigma_m(covariance) > self.config.lost_sigma_m
         return State.LOST if doubted or too_wide else State.COASTING
-
-
-def _stands(leader: Hypothesis) -> bool:
-    """A position that was found by search, and is never confirmed again, loses its standing."""
-    return leader.belief.blind_m <= leader.history.trust_m
 
 
 def _step(start: Query, end: Query) -> Step:

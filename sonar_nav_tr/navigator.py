@@ -1,5 +1,6 @@
 """Teach and repeat as a whole: the route, the orders, and how each of them ends."""
 
+import math
 import threading
 from contextlib import suppress
 from dataclasses import replace
@@ -58,6 +59,10 @@ class Navigator:
         """Of every kind, so that one that changes nothing else can be told from none."""
         self.outcome: Outcome | None = None
         """None until that order has ended."""
+        self.replaced: Mode | None = None
+        """The order that was still running when the latest came, and so was stopped."""
+        self.handover = ""
+        """Why the vehicle's supervisor should take over. It stays until the next order."""
         self.route: Route | None = None
         self._crs: str | None = None
         self._fix_is_new, self._since_fix_m = False, 0.0
@@ -93,11 +98,6 @@ class Navigator:
     @property
     def is_guiding(self) -> bool:
         return self.mode in (Mode.REPEAT, Mode.RETURN_HOME) and self.outcome is None
-
-    @property
-    def handover(self) -> str:
-        """Why the vehicle's supervisor should take over. It stays until the next order."""
-        return self.outcome.cause if self.outcome and self.outcome.hands_over else ""
 
     @property
     def goal(self) -> Goal | None:
@@ -157,22 +157,28 @@ class Navigator:
     def stop(self) -> None:
         """Localizing goes on, so that the next order starts from a known position."""
         self._finish_teaching()
-        self._go_idle(Outcome(Code.STOPPED, "stopped"))
+        with self.lock:
+            self._go_idle(Outcome(Code.STOPPED, "stopped"))
+            self.handover = ""
 
-    def restart(self) -> None:
-        """Time has jumped back: the route is kept, and the position and the order are not."""
+    def restart(self, cause: str = "time jumped back") -> None:
+        """The route is kept, and the position and the order are not."""
         self._finish_teaching()
         if self.localizer:
             self.localizer.reset()
         with self.lock:
-            cause = "time jumped back, or the node was deactivated"
-            self._go_idle(Outcome(Code.INTERRUPTED, cause) if self._has_order else self.outcome)
+            self._go_idle(Outcome(Code.INTERRUPTED, cause))
             self.guidance.correct(None)
             self.continuity = Continuity()
 
     def close(self) -> None:
         self._finish_teaching()
-        self._use(None)
+        self._go_idle(Outcome(Code.INTERRUPTED, "the node was shut down"))
+        self._keep_calibration()
+        with self.lock:
+            route, self.route, self.localizer = self.route, None, None
+        if route is not None:
+            route.close()
 
     def add_odometry(self, odometry: Odometry) -> None:
         with self.lock:
@@ -185,8 +191,8 @@ class Navigator:
                 self.guidance.update(odometry, self.route)
             if self.is_guiding and self.guidance.has_passed_end:
                 self._end_path()
-            elif self.is_guiding:
-                self.outcome = self._watch.check(self.guidance, odometry)
+            elif self.is_guiding and (outcome := self._watch.check(self.guidance, odometry)):
+                self._end(outcome)
 
     def add_frame(self, frame: Frame) -> Estimate | None:
         """None while teaching, or without a route."""
@@ -202,10 +208,7 @@ class Navigator:
         estimate = self.localizer.update(frame)
         with self.lock:
             self.guidance.correct(self.localizer.position)
-        self._faults = []
-        if estimate.state in (State.COASTING, State.LOST):
-            route = self.localizer.route
-            self._faults = self._sides.on_route(route, estimate.node, estimate.pose.yaw)
+        self._faults = self._side_faults(self.localizer.route, estimate)
         return estimate
 
     def prepare(self, limit_s: float) -> None:
@@ -236,16 +239,17 @@ class Navigator:
         """For what only the caller can see: the follower has failed, or odometry has stopped."""
         with self.lock:
             if self.is_guiding:
-                self.outcome = Outcome(code, cause)
+                self._end(Outcome(code, cause))
 
     def snapshot(self) -> dict[str, Any]:
         """What `resume` needs, as plain values."""
         with self.lock:
-            position = self.guidance.position
+            position = self.localizer and self.localizer.position
             return {
                 "mode": self.mode,
                 "order": self.order,
                 "outcome": self.outcome,
+                "handover": self.handover,
                 "route": "" if self.route is None else str(self.route.path),
                 "teach_from_s": self._teacher.from_s if self._teacher else 0.0,
                 "odometry": self.continuity.last,
@@ -269,7 +273,7 @@ class Navigator:
                 self._seed(self.localizer, position)
         if mode in (Mode.REPEAT, Mode.RETURN_HOME):
             self.follow(mode)
-        self.order = Mode(snapshot["order"])
+        self.order, self.handover = Mode(snapshot["order"]), snapshot["handover"]
         if outcome := snapshot["outcome"]:
             self.outcome = Outcome(Code(outcome[0]), outcome[1])
 
@@ -278,14 +282,18 @@ class Navigator:
         return self.mode != Mode.IDLE and self.outcome is None
 
     def _begin(self, mode: Mode) -> None:
+        self.replaced = self.order if self._has_order else None
         self.mode = self.order = mode
         self.orders_given += 1
-        self.outcome, self._watch = None, Watch(self._limits)
+        self.outcome, self.handover, self._watch = None, "", Watch(self._limits)
 
-    def _go_idle(self, outcome: Outcome | None) -> None:
+    def _end(self, outcome: Outcome) -> None:
+        if self._has_order:
+            self.outcome, self.handover = outcome, outcome.cause if outcome.hands_over else ""
+
+    def _go_idle(self, outcome: Outcome) -> None:
         with self.lock:
-            if self.order != Mode.IDLE:
-                self.outcome = outcome
+            self._end(outcome)
             self.mode, self._calibration_is_due = Mode.IDLE, True
             self.orders_given += 1
             self.guidance.stop()
@@ -329,6 +337,14 @@ class Navigator:
             with self.lock:
                 self.guidance.correct(localizer.position)
 
+    def _side_faults(self, route: Route, estimate: Estimate) -> list[str]:
+        if estimate.state in (State.COASTING, State.LOST):
+            return self._sides.on_route(route, estimate.node, estimate.pose.yaw)
+        if estimate.state == State.SEARCHING and self.is_guiding:
+            node, is_back = len(route) // 2, self.mode == Mode.RETURN_HOME
+            return self._sides.on_route(route, node, route.poses[node, 2] + math.pi * is_back)
+        return []
+
     def _anchor(self, route: Route) -> None:
         if self.crs and not route.crs and self.continuity.offset == Pose():
             route.anchor(self.crs)
@@ -342,7 +358,7 @@ class Navigator:
 
     def _use(
         self,
-        route: Route | None,
+        route: Route,
         localizer: Localizer | None = None,
         teacher: Teacher | None = None,
     ) -> None:
@@ -350,10 +366,12 @@ class Navigator:
         self._keep_calibration()
         with self.lock:
             old, self.route, self.localizer, self._teacher = self.route, route, localizer, teacher
-            self._go_idle(Outcome(Code.STOPPED, "stopped for another route"))
+            self.guidance.stop()
             self.guidance.correct(None)
-            self._faults = []
+            self._faults, self.handover = [], ""
             if teacher:
                 self._begin(Mode.TEACH)
+            else:
+                self._go_idle(Outcome(Code.STOPPED, "stopped for another route"))
         if old is not None:
             old.close()

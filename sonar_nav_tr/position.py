@@ -17,6 +17,8 @@ from sonar_nav_tr.route import Route
 _AT_END = unknowns.pose_variances(0.02, 0.02)
 _SATELLITE_M, _COMPASS_DEG = 5.0, 2.0
 """The two dives' satellite fixes, and their compasses, may differ by this much."""
+_PARALLAX = 0.01
+"""Relief shifts the picture by about this share of the distance between the tracks."""
 _SIDESLIP_M = 150.0
 """The stretch of a route that shows whether its odometry saw the current."""
 
@@ -36,7 +38,22 @@ class Position(NamedTuple):
     odometry: Pose
     time_s: float
     confirmed: bool = False
-    """Sonar has confirmed it, and it has not lost its standing since."""
+    """By sonar, and not lost since."""
+    trust_m: float = math.inf
+    """As in its History."""
+
+    @property
+    def stands(self) -> bool:
+        """A position that was found by search, and is never confirmed again, loses its standing."""
+        return self.belief.blind_m <= self.trust_m
+
+    def on_route(self, route: Route, config: LocalizerConfig) -> tuple[Pose, np.ndarray]:
+        """The pose and its covariance in the route frame."""
+        pose, covariance = self.belief.on_route(route)
+        offset_m = (Pose(*route.poses[self.belief.node]).inverse() @ pose).y
+        parallax_m = _PARALLAX * offset_m if self.confirmed else 0.0
+        unsure_m = 0.0 if self.stands else config.lost_sigma_m
+        return pose, covariance + unknowns.pose_variances(math.hypot(parallax_m, unsure_m), 0)
 
     @classmethod
     def at_end(cls, route: Route, config: LocalizerConfig) -> "Position":
@@ -70,7 +87,8 @@ class Position(NamedTuple):
         self, odometry: Pose, time_s: float, route: Route, config: LocalizerConfig
     ) -> "Position":
         step = Step.between(self.odometry, self.time_s, odometry, time_s)
-        return Position(self.belief.moved(step, route, config), odometry, time_s, self.confirmed)
+        belief = self.belief.moved(step, route, config)
+        return self._replace(belief=belief, odometry=odometry, time_s=time_s)
 
     def to_values(self) -> list:
         """For JSON, in under 3 kB."""
@@ -82,13 +100,13 @@ class Position(NamedTuple):
 
     @classmethod
     def from_values(cls, values: list) -> "Position":
-        packed, rest, odometry, time_s, confirmed = values
+        packed, rest, odometry, *moment = values
         mean, lower = np.split(np.frombuffer(base64.b85decode(packed), "<f8"), [unknowns.COUNT])
         covariance = np.zeros((unknowns.COUNT, unknowns.COUNT))
         rows, columns = np.tril_indices(unknowns.COUNT)
         covariance[rows, columns] = covariance[columns, rows] = lower
         belief = Belief(np.array(mean), covariance, *rest)
-        return cls(belief, Pose(*odometry), time_s, confirmed)
+        return cls(belief, Pose(*odometry), *moment)
 
 
 def is_adrift(route: Route, node: int) -> bool:

@@ -45,7 +45,7 @@ class Route:
         self.nodes: list[Node] = []
         self.crs: str | None = None
         """The geodetic anchor: the CRS of the route frame, if it is known."""
-        self.calibration = Calibration.unmeasured()
+        self.calibration: Calibration | None = None
         """Of the vehicle that taught it."""
         self._layout = _Layout([])
         self._unwritten: dict[int, bytes] = {}
@@ -242,7 +242,7 @@ class Route:
             "cell": f"{self.cell_m:.2f} m",
             "size": f"{self.path.stat().st_size / 1e6:.2f} MB",
             "anchor": self.crs or "none",
-            **self.calibration.describe(),
+            **(self.calibration.describe() if self.calibration else {}),
         }
 
 

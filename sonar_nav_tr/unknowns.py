@@ -67,14 +67,15 @@ def odometry_sigmas(config: LocalizerConfig, adrift: bool) -> np.ndarray:
 
 def on_one_dive(config: LocalizerConfig, adrift: bool) -> tuple[np.ndarray, np.ndarray]:
     """The mean and covariance at the end of teaching, but for the pose."""
-    shared = np.diag(np.r_[odometry_sigmas(config, adrift), MOUNT_SIGMAS] ** 2)
+    shared = np.diag(np.r_[odometry_sigmas(config, adrift), config.mount_error * MOUNT_SIGMAS] ** 2)
     return np.zeros(COUNT), _both_legs(shared, np.zeros_like(shared))
 
 
 def on_a_later_dive(
-    config: LocalizerConfig, adrift: bool, kept: Calibration
+    config: LocalizerConfig, adrift: bool, kept: Calibration | None
 ) -> tuple[np.ndarray, np.ndarray]:
     """The same, given the calibration that was `kept` with the route."""
+    kept = kept or Calibration.assumed(config)
     current_x, current_y, speed = odometry_sigmas(config, adrift)
     shared = np.diag(np.r_[0, 0, speed, 0 * MOUNT_SIGMAS] ** 2)
     shared[3:, 3:] = kept.covariance

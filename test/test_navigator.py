@@ -2,16 +2,18 @@
 
 import cmath
 import math
+from contextlib import closing, suppress
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from pytest import approx
 from scipy.stats import ncx2
 
 from benchmark import closed_loop, endless, missions
 from sonar_core.config import FrameConfig
+from sonar_core.errors import InputError
 from sonar_core.geodesy import anchored_crs
 from sonar_core.ping import Odometry, Ping, Side
 from sonar_core.sidescan.builder import FrameBuilder
@@ -73,7 +75,29 @@ def test_without_a_sonar_it_follows_the_trail_and_does_not_claim_to_be_home(line
     vehicle.run(-2, sides=())
     assert vehicle.navigator.outcome.code == Code.UNCONFIRMED and vehicle.navigator.handover
     vehicle.navigator.stop()
-    assert not vehicle.navigator.handover
+    assert not vehicle.navigator.handover and vehicle.navigator.outcome.code == Code.UNCONFIRMED
+
+
+@settings(max_examples=25)
+@given(st.lists(st.sampled_from(["teach", "repeat", "return_home", "stop", "restart", 0.5, 9, -9])))
+def test_any_run_of_orders_leaves_a_mode_and_an_outcome_that_agree(tmp_path_factory, events):
+    folder, x = tmp_path_factory.mktemp("orders"), 0.0
+    with closing(Navigator(LocalizerConfig(), GuidanceConfig())) as navigator:
+        for number, event in enumerate(events, 1):
+            if event == "teach":
+                navigator.teach(folder / str(number), number * 10.0)
+            elif event in ("stop", "restart"):
+                getattr(navigator, event)()
+            elif isinstance(event, str):
+                with suppress(InputError):
+                    navigator.follow(Mode(event))
+            else:
+                navigator.add_odometry(Odometry(number * 10.0 + 1, x := x + event, 0, 0))
+            navigator.prepare(0.01)
+            outcome = navigator.outcome
+            assert outcome or navigator.mode == navigator.order
+            assert not (outcome and outcome.code == Code.ARRIVED)
+            assert not navigator.handover or (outcome.hands_over and navigator.goal is None)
 
 
 def test_a_long_trail_is_on_disk_before_teaching_ends(line):

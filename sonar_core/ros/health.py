@@ -29,13 +29,13 @@ class Health:
         return time.monotonic() - self._heard_s.get(topic, 0.0)
 
     def status(
-        self, name: str, queued: int, errors: list[str], facts: dict[str, str]
+        self, name: str, queued: int, errors: list[str], warnings: list[str], facts: dict[str, str]
     ) -> DiagnosticStatus:
         now, (then, had, had_dropped) = time.monotonic(), self._last
         received, dropped = Counter(dict(self.received)), Counter(dict(self.dropped))
         self._last = now, received, dropped
         self._trouble_s |= dict.fromkeys(dropped - had_dropped, now)
-        warnings = [
+        warnings = warnings + [
             f"{topic} is silent"
             for topic, s in self._patience_s.items()
             if self.silence_s(topic) > s

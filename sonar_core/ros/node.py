@@ -62,6 +62,9 @@ class SonarNode(LifecycleNode):
     def errors(self) -> list[str]:
         return []
 
+    def warnings(self) -> list[str]:
+        return []
+
     def facts(self) -> dict[str, str]:
         """Further values for /diagnostics."""
         return {}
@@ -237,7 +240,11 @@ class SonarNode(LifecycleNode):
 
     def _diagnose(self) -> None:
         status = self.health.status(
-            self.get_fully_qualified_name(), len(self.worker), self.errors(), self.facts()
+            self.get_fully_qualified_name(),
+            len(self.worker),
+            self.errors(),
+            self.warnings(),
+            self.facts(),
         )
         message = DiagnosticArray(status=[status])
         message.header.stamp = self.get_clock().now().to_msg()

@@ -13,8 +13,10 @@ from scipy import fft
 
 from sonar_nav_tr.view import View
 
-_LUCKY_MIRROR, _LUCKY_SHIFT = 4.0, 7.5
+_LUCKY_MIRROR, _LUCKY_SHIFT = 5.5, 7.0
 """The scores that seabed gets by chance: against its other side, and at the best of all shifts."""
+_PENALTY = 3.0
+"""Of the excess. A clear pattern then loses more than it can score against another like it."""
 _SEAM_CELLS = 3
 """Successive views share their edges."""
 
@@ -43,14 +45,11 @@ class Sides(NamedTuple):
 
 
 def repetition(sides: Sides, previous: Sides | None) -> float:
-    """The score of such a pattern against itself, or 0 if none shows."""
-    mirrored = _scores([sides.port], [sides.starboard])[[-1, 0, 1], 0].max()
-    shifted = _scores(sides, previous).max() if previous else 0.0
+    """What to take off a view's scores for such a pattern: 0 if none shows."""
     # One side against the other is half the cells of a whole view.
-    return max(
-        math.sqrt(2) * float(mirrored) if mirrored > _LUCKY_MIRROR else 0.0,
-        float(shifted) if shifted > _LUCKY_SHIFT else 0.0,
-    )
+    mirrored = math.sqrt(2) * _scores([sides.port], [sides.starboard])[[-1, 0, 1], 0].max()
+    shifted = _scores(sides, previous).max() if previous else 0.0
+    return _PENALTY * float(max(mirrored - _LUCKY_MIRROR, shifted - _LUCKY_SHIFT, 0))
 
 
 def _scores(ours: Sides | list[np.ndarray], theirs: Sides | list[np.ndarray]) -> np.ndarray:

@@ -17,6 +17,7 @@ from sonar_nav_tr.guidance import LEG_POINTS
 from sonar_nav_tr.localizer import Estimate, State
 from sonar_nav_tr.navigator import Mode, Navigator
 from sonar_nav_tr.nodes.config import TeachRepeatConfig
+from sonar_nav_tr.outcome import Code
 from sonar_nav_tr.planner import Waypoints
 
 _TRANSFORM_LEAD_S = 1.0
@@ -36,6 +37,7 @@ class Outputs:
         self._pose = node.output(PoseWithCovarianceStamped, "pose", LATCHED)
         self._path = node.output(Path, "path", LATCHED)
         self._tf = node.output(TFMessage, "/tf", 100)
+        self._said: object = None
         self._shown: Waypoints | None = None
         self._latched: dict[Any, Any] = {}
 
@@ -59,12 +61,16 @@ class Outputs:
         self._latch(self._state, String(data=str(state)))
 
     def outcome(self, navigator: Navigator, time_s: float) -> None:
-        code, cause = navigator.outcome or (RouteOutcome.PENDING, "")
-        if navigator.order != Mode.IDLE:
-            order, stamp = str(navigator.order), to_time(time_s)
-            self._outcome.publish(
-                RouteOutcome(stamp=stamp, order=order, code=str(code), cause=cause)
-            )
+        said = navigator.order, navigator.outcome or navigator.orders_given
+        if navigator.order != Mode.IDLE and said != self._said:
+            self._said = said
+            endings = [(navigator.order, *(navigator.outcome or (RouteOutcome.PENDING, "")))]
+            if navigator.replaced and not navigator.outcome:
+                endings.insert(0, (navigator.replaced, Code.STOPPED, f"{navigator.order} began"))
+            for order, code, cause in endings:
+                message = RouteOutcome(order=str(order), code=str(code), cause=cause)
+                message.stamp = to_time(time_s)
+                self._outcome.publish(message)
         self._latch(self._handover, Bool(data=bool(navigator.handover)))
 
     def orders(self, navigator: Navigator, time_s: float) -> None:

@@ -76,11 +76,12 @@ class TeachRepeatNode(SonarNode):
 
     def restart(self) -> None:
         self._forget_stamps()
-        self._start_again()
+        self._start_again("the node was deactivated")
 
     def teardown(self) -> None:
         self._goals.close()
         self._navigator.close()
+        self._outputs.outcome(self._navigator, self._time_s)
         if not self._config.replay:
             self._respawn.forget()
 
@@ -89,7 +90,10 @@ class TeachRepeatNode(SonarNode):
         errors = [f"handover: {handover}"] if handover else []
         if route and route.unwritten:
             errors.append(f"{route.path}: cannot be written; its last frames are only in memory")
-        return errors + self._navigator.faults
+        return errors + (self._navigator.faults if self._navigator.is_guiding else [])
+
+    def warnings(self) -> list[str]:
+        return [] if self._navigator.is_guiding else self._navigator.faults
 
     def facts(self) -> dict[str, str]:
         return self._navigator.measured()
@@ -99,8 +103,8 @@ class TeachRepeatNode(SonarNode):
         self._frame_stamps = Timeline[Frame]("frames", self.health.dropped, math.inf)
         self._steered_s = -math.inf
 
-    def _start_again(self) -> None:
-        self._navigator.restart()
+    def _start_again(self, cause: str) -> None:
+        self._navigator.restart(cause)
         self._announce()
 
     def _resume(self) -> bool:
@@ -206,7 +210,7 @@ class TeachRepeatNode(SonarNode):
             if restarts:
                 self._time_s = time_s
                 with self.worker.lock:
-                    self._start_again()
+                    self._start_again("time jumped back")
             if restarts or time_s >= self._steered_s + _MIN_PERIOD_S:
                 self._steer(*pair)
 
