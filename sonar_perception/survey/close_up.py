@@ -7,6 +7,7 @@ import numpy as np
 
 from sonar_core.grid import Grid
 from sonar_core.pose import Pose
+from sonar_perception.geohazard.imagery import StoredFrame
 from sonar_perception.geohazard.line import Line
 from sonar_perception.survey.areas import Placed
 from sonar_perception.survey.contact import Sighted
@@ -30,20 +31,24 @@ def close_up(
     if not line.frames:
         return None
     side = side_m(length_m, line.frames[0].grid.resolution_m)
+    if not (frames := frames_near(line, here, time_s, side)):
+        return None
+    grid = Grid.centred(here._replace(yaw=frames[0].grid.origin.yaw), side / cells, (cells, cells))
+    grey = painted(grid, [Placed(line, each, each.grid) for each in frames], lambda _: imagery)
+    return grey, grid, np.add(sighted.outline, (x, y))
+
+
+def frames_near(line: Line, place: Pose, time_s: float, reach_m: float) -> list[StoredFrame]:
+    """Those of one pass. The first has the place furthest from its edges."""
     frames = [
         each
         for each in line.frames
-        if not abs(each.time_s - time_s) > _SAME_PASS_S + side / _SLOWEST_M_S
-        and _distance_m(each.grid, here) < side
+        if not (each.time_s and abs(each.time_s - time_s) > _SAME_PASS_S + reach_m / _SLOWEST_M_S)
+        and _distance_m(each.grid, place) < reach_m
     ]
-    if not frames:
-        return None
-    nearest = min(frames, key=lambda each: each.grid.centre.distance(here))
-    grid = Grid.centred(here._replace(yaw=nearest.grid.origin.yaw), side / cells, (cells, cells))
+    frames.sort(key=lambda each: _distance_m(each.grid, place))
     # On a turn, another heading sees the same seabed with other shadows.
-    frames = [each for each in frames if math.cos(each.grid.origin.yaw - grid.origin.yaw) > 0]
-    grey = painted(grid, [Placed(line, each, each.grid) for each in frames], lambda _: imagery)
-    return grey, grid, np.add(sighted.outline, (x, y))
+    return [e for e in frames if math.cos(e.grid.origin.yaw - frames[0].grid.origin.yaw) > 0]
 
 
 def _distance_m(grid: Grid, place: Pose) -> float:

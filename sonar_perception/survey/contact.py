@@ -95,6 +95,10 @@ class Review:
     def verdict(self) -> str:
         return verdict(self.values.get("review"))
 
+    @property
+    def is_redrawn(self) -> bool:
+        return not self.values.keys().isdisjoint((PLACE, OUTLINE, "length_m", "width_m"))
+
 
 class Final(NamedTuple):
     """A contact with its review applied."""

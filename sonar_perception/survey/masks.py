@@ -8,7 +8,7 @@ import numpy as np
 
 from sonar_core.pose import transform
 from sonar_perception.geohazard.line import Line
-from sonar_perception.survey.contact import OUTLINE, PLACE, REJECT, Final, Review
+from sonar_perception.survey.contact import REJECT, Final, Review
 
 _EDGE_PIXELS = 3
 """An outline runs through the centres of cells, which may be larger than pixels."""
@@ -23,10 +23,9 @@ def reviewed_mask(path: Path, line: Line, reviewed: Sequence[tuple[Final, Review
     erased, drawn = [], []
     for final, review in reviewed:
         own = [each for each in final.contact.sightings if each.source == line.name]
-        is_redrawn = not review.values.keys().isdisjoint((PLACE, OUTLINE, "length_m", "width_m"))
-        if final.verdict == REJECT or is_redrawn:
+        if final.verdict == REJECT or review.is_redrawn:
             erased += [np.add(each.outline, (each.anchor.x, each.anchor.y)) for each in own]
-        if final.verdict != REJECT and (is_redrawn or not final.contact.sightings):
+        if final.verdict != REJECT and (review.is_redrawn or not final.contact.sightings):
             drawn.append(final.ring())
     for level, rings in ((0, erased), (255, drawn)):
         for ring in rings:

@@ -37,7 +37,9 @@ def painted(grid: Grid, frames: Sequence[Placed], imagery: Imagery) -> np.ndarra
         part, window = grid.window(placed.corners())
         own = frame.grey(imagery(line))
         # At the edge of the data, interpolation would mix in black.
-        quality = part.sample(_quality(frame) * (cv2.erode(own, None) > 0), placed, nearest=True)
+        quality = part.sample(
+            quality_by_row(frame) * (cv2.erode(own, None) > 0), placed, nearest=True
+        )
         is_better = quality > best[window]
         np.copyto(grey[window], _resampled(own, placed, part), where=is_better)
         np.copyto(best[window], quality, where=is_better)
@@ -91,7 +93,7 @@ def _tiles(
         yield left, top, painted(tile, touching[key], imagery)
 
 
-def _quality(frame: StoredFrame) -> np.ndarray:
+def quality_by_row(frame: StoredFrame) -> np.ndarray:
     """(rows, 1), from 1 to 255."""
     rows, nadir_row = frame.grid.shape[0], np.mean(frame.nadir_rows)
     if math.isnan(nadir_row):

@@ -21,6 +21,8 @@ from sonar_perception.survey.contact import Contact, Final, added
 from sonar_perception.survey.journal import Journal
 from sonar_perception.survey.table import Table
 
+_DELIVERED = "delivered"
+
 
 class Map(NamedTuple):
     """What is kept of a site between runs."""
@@ -44,7 +46,7 @@ class Map(NamedTuple):
 class Survey:
     def __init__(self, folder: Path) -> None:
         self.folder, self._path = folder, folder / STATE / "contacts.json"
-        self._delivered = folder / STATE / "delivered"
+        self._delivered = folder / STATE / _DELIVERED
         self.journal, self.table = Journal(folder), Table(folder)
         self.lock = FileLock(folder / STATE / "table.lock")
         """For the contacts and the table, which a run and a review may both write."""
@@ -131,6 +133,11 @@ class Survey:
 
     def _version(self) -> int:
         return self._path.stat().st_mtime_ns // 1000
+
+
+def was_delivered(folder: Path) -> bool:
+    """Whether a run has ever finished in it."""
+    return (folder / STATE / _DELIVERED).exists()
 
 
 def _degrees_from(on: Map, row: Row) -> float:

@@ -1,0 +1,52 @@
+"""sonar-auv review"""
+
+import logging
+import signal
+import sys
+import webbrowser
+from functools import partial
+from pathlib import Path
+
+import click
+
+from sonar_cli import options, surveys
+from sonar_cli.batch import BatchConfig
+
+
+@click.command("review")
+@click.argument("path", metavar="DIR", type=options.PATH)
+@click.option("--port", type=click.IntRange(0, 65535), default=0, help="0 takes any free one.")
+@click.option("--no-browser", is_flag=True, help="Only print the page's address.")
+def command(path: Path, port: int, no_browser: bool) -> None:
+    """Accept, reject, correct and add a survey's contacts, in a page on this machine.
+
+    Each change is saved at once. Ctrl-C ends it, and brings the deliverables up to date.
+    """
+    from waitress import create_server
+
+    from sonar_perception.review.app import HOST, application
+    from sonar_perception.review.keeper import Keeper
+    from sonar_perception.survey.survey import Survey, was_delivered
+
+    deliver = partial(_deliver, path, surveys.job_in(path))
+    if not was_delivered(path):
+        deliver()
+    folder = path.resolve()
+    logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # Tiles come many at a time.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    with Keeper(folder) as keeper:
+        server = create_server(
+            application(folder, keeper, deliver), host=HOST, port=port, threads=6
+        )
+        address = f"http://{HOST}:{server.effective_port}/"
+        click.echo(f"{address}  (Ctrl-C ends it)")
+        if not no_browser and sys.stdout.isatty():
+            webbrowser.open(address)
+        server.run()
+    if (survey := Survey(folder)).take_edits() or not survey.is_delivered():
+        deliver()
+
+
+def _deliver(path: Path, job: str) -> None:
+    with surveys.opened(path, job) as (folder, store):
+        surveys.deliver(folder, store, BatchConfig().cores())

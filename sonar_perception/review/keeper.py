@@ -1,0 +1,59 @@
+"""Keeps detections.csv and the reviews in step while the page is open."""
+
+import threading
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+from sonar_core.errors import InputError
+from sonar_perception.survey import journal, table
+from sonar_perception.survey.survey import Survey
+
+_PERIOD_S = 1.5
+
+
+class Keeper:
+    """It waits for a pause in the reviewing, since a large table takes a second to write."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder, self._events_written = folder, 0
+        self._stop, self._thread = threading.Event(), threading.Thread(target=self._run)
+        self.problem = ""
+        """Why the table could not be read or written, the last time."""
+
+    def __enter__(self) -> Self:
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stop.set()
+        self._thread.join()
+
+    def _run(self) -> None:
+        done, last = None, self._stamps()
+        while not self._stop.wait(_PERIOD_S):
+            if (now := self._stamps()) == last != done:
+                try:
+                    self._update()
+                    self.problem = ""
+                except (InputError, OSError) as error:
+                    self.problem = str(error)
+                done = now
+            last = now
+
+    def _update(self) -> None:
+        survey = self._survey
+        survey.take_edits()
+        survey.refresh()
+        if not survey.is_delivered() and len(survey.journal.events) != self._events_written:
+            survey.write_table()
+            self._events_written = len(survey.journal.events)
+
+    @cached_property
+    def _survey(self) -> Survey:
+        """Its own, so that the page's requests never wait for it."""
+        return Survey(self._folder)
+
+    def _stamps(self) -> list[int]:
+        files = self._folder / journal.NAME, self._folder / table.NAME
+        return [each.stat().st_mtime_ns if each.exists() else 0 for each in files]
