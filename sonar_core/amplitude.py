@@ -6,7 +6,6 @@ import numpy as np
 from sonar_core.filters import masked_blur
 
 _WHITE, _GAMMA = 3.2, 0.7
-_LINEAR_CONTRAST = 0.33
 
 
 def to_amplitude(values: np.ndarray, decibels: bool = False) -> np.ndarray:
@@ -36,13 +35,6 @@ def contrast(amplitude: np.ndarray, valid: np.ndarray) -> np.ndarray:
     """(rows, columns): the local spread of log amplitude. Single-look speckle has about 0.6."""
     logs = cv2.log(np.maximum(amplitude, np.float32(0.1)))
     return 1.25 * masked_blur(np.abs(logs - masked_blur(logs, valid, 6)), valid, 6)
-
-
-def lost_contrast(amplitude: np.ndarray, valid: np.ndarray) -> float:
-    """The power that gives a levelled 8-bit picture back what its gamma or dB scale took away."""
-    if not (sample := contrast(amplitude, valid)[valid][::7]).size:
-        return 1.0
-    return min(max(_LINEAR_CONTRAST / (float(np.median(sample)) + 1e-6), 1), 3)
 
 
 def to_grey(amplitude: np.ndarray, valid: np.ndarray) -> np.ndarray:

@@ -44,6 +44,15 @@ def masked_resize(
     return total * seen / np.maximum(weight, 0.5), seen
 
 
+def look_up(image: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """A float32 image between its cells. NaN outside it, and where a coordinate is NaN."""
+    outside = -2
+    columns, rows = (
+        cv2.patchNaNs(np.array(each, np.float32, order="C"), outside) for each in (columns, rows)
+    )
+    return cv2.remap(image, columns, rows, cv2.INTER_LINEAR, borderValue=np.nan)
+
+
 def column_quantile(values: np.ndarray, share: float) -> np.ndarray:
     """`np.nanquantile` down the columns, without its Python loop. NaN for an empty column."""
     ordered = np.sort(values, axis=0)
@@ -51,6 +60,21 @@ def column_quantile(values: np.ndarray, share: float) -> np.ndarray:
     columns = np.arange(values.shape[1])
     below, above = np.floor(position).astype(int), np.ceil(position).astype(int)
     return (ordered[below, columns] + ordered[above, columns]) / 2
+
+
+def row_means(values: np.ndarray, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct `keys`, which are in order, and the mean of each one's rows, without NaNs."""
+    distinct, starts = np.unique(keys, return_index=True)
+    known = ~np.isnan(values)
+    total = np.add.reduceat(np.where(known, values, np.float32(0)), starts, axis=0)
+    count = np.add.reduceat(known, starts, axis=0, dtype=np.float32)
+    return distinct, total / np.where(count > 0, count, np.float32(np.nan))
+
+
+def column_means(values: np.ndarray, columns: int) -> np.ndarray:
+    """The rows at that width, NaN where they were mostly NaN."""
+    mean, seen = masked_resize(values, ~np.isnan(values), (len(values), columns))
+    return np.where(seen, mean, np.float32(np.nan))
 
 
 def fill_gaps(values: np.ndarray) -> np.ndarray:

@@ -5,12 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sonar_core.filters import masked_resize, resize
+from sonar_core.filters import look_up, masked_resize, resize
 from sonar_core.grid import Grid
 from sonar_core.pose import Pose
 
 LAYERS = ("bathymetry", "vertical_uncertainty")
 """The layers that are heights in metres."""
+PING_SPACING, SAMPLE_SPACING = "ping_spacing_m", "sample_spacing_m"
+"""The layers that give the true resolution, along the track and in slant range."""
 
 
 class Track(NamedTuple):
@@ -34,6 +36,18 @@ class Track(NamedTuple):
         return Pose(float(self.x[index]), float(self.y[index]), float(self.yaw[index]))
 
 
+class Sampling(NamedTuple):
+    """One side's pings, and where each cell of a frame lies in them."""
+
+    echoes: np.ndarray
+    """(pings, samples) amplitude, NaN without data."""
+    rows: slice
+    """The frame's rows that this side covers."""
+    ping: np.ndarray
+    """(those rows, columns) float32 fractional indices into `echoes`, as is `sample`."""
+    sample: np.ndarray
+
+
 @dataclass(frozen=True, eq=False)
 class Frame:
     """Seabed on a metric grid. In a side-scan frame, columns run ahead and port is at the top."""
@@ -48,6 +62,8 @@ class Frame:
     track: Track | None = None
     layers: dict[str, np.ndarray] = field(default_factory=dict)
     """Further channels that span the grid at any resolution, as in msg/SonarFrame.msg."""
+    samplings: tuple[Sampling, ...] = ()
+    """What it was made from, so that a mosaic need not interpolate a second time."""
 
     @property
     def pose(self) -> Pose:
@@ -82,6 +98,18 @@ class Frame:
         core = valid & (resize(self.core.astype(np.float32), (rows, columns)) > 0.5)
         grid = Grid.centred(self.grid.centre, resolution_m, (rows, columns))
         return Frame(grid, amplitude, valid, core, self.track, self.layers)
+
+    def on(self, grid: Grid) -> np.ndarray:
+        """Its amplitude on another grid, NaN where that was not seen."""
+        if not self.samplings:
+            seen = np.where(self.valid, self.amplitude, np.float32(np.nan))
+            return grid.sample(seen, self.grid, outside=np.nan)
+        amplitude = np.full(grid.shape, np.nan, np.float32)
+        for echoes, rows, ping, sample in self.samplings:
+            own = self.grid.rows(rows)
+            pings, samples = (grid.sample(each, own, outside=np.nan) for each in (ping, sample))
+            np.fmax(amplitude, look_up(echoes, pings, samples), out=amplitude)
+        return amplitude
 
     def nadir(self) -> tuple[np.ndarray, np.ndarray] | None:
         """For each column, the row under the sonar and the sonar's altitude. None if unknown."""

@@ -10,13 +10,18 @@ from sonar_core.errors import InputError
 from sonar_core.pose import Pose
 
 WGS84 = "EPSG:4326"
+_NO_TURN, _AXIS_DEG = 1e-5, 45
+
+
+def known_crs(text: str) -> pyproj.CRS:
+    try:
+        return pyproj.CRS(text)
+    except pyproj.exceptions.CRSError:
+        raise InputError(f"{text!r} is not a known CRS; give one such as EPSG:32610") from None
 
 
 def metric_crs(text: str) -> str:
-    try:
-        crs = pyproj.CRS(text)
-    except pyproj.exceptions.CRSError:
-        raise InputError(f"{text!r} is not a known CRS; give one such as EPSG:32610") from None
+    crs = known_crs(text)
     if not crs.is_projected or crs.axis_info[0].unit_name != "metre":
         raise InputError(f"the CRS {text} is not a projection in metres")
     return crs.to_string()
@@ -28,9 +33,14 @@ def utm_crs(lon: float, lat: float) -> str:
     return f"EPSG:{(32600 if lat >= 0 else 32700) + zone}"
 
 
-def anchored_crs(lon: float, lat: float, x: float, y: float) -> str:
-    """The CRS of an east-north frame in which (x, y) is the given place."""
-    return f"+proj=aeqd +lat_0={lat:.9f} +lon_0={lon:.9f} +x_0={x:.3f} +y_0={y:.3f} +datum=WGS84"
+def anchored_crs(lon: float, lat: float, x: float, y: float, turn: float = 0.0) -> str:
+    """The CRS of a frame in which (x, y) is the given place, and +y is `turn` west of north."""
+    shift = f"+x_0={x:.3f} +y_0={y:.3f} +datum=WGS84"
+    if abs(turn) < _NO_TURN:
+        return f"+proj=aeqd +lat_0={lat:.9f} +lon_0={lon:.9f} {shift}"
+    # Of the projections that a GeoTIFF can name, only the oblique Mercator has a turn of its own.
+    axis = f"+alpha={_AXIS_DEG} +gamma={_AXIS_DEG + np.degrees(turn):.7f} +k=1"
+    return f"+proj=omerc +lat_0={lat:.9f} +lonc={lon:.9f} {axis} {shift}"
 
 
 @cache

@@ -68,11 +68,18 @@ class Grid(NamedTuple):
         height, width = np.multiply(self.shape, self.resolution_m)
         return self.origin.apply([(0, 0), (width, 0), (width, -height), (0, -height)])
 
-    def sample(self, image: np.ndarray, source: "Grid", nearest: bool = False) -> np.ndarray:
-        """`image`, which lies on `source`, on this grid. Zero outside it."""
+    def rows(self, rows: slice) -> "Grid":
+        origin = self.origin @ Pose(0, -rows.start * self.resolution_m)
+        return Grid(origin, self.resolution_m, (rows.stop - rows.start, self.shape[1]))
+
+    def sample(
+        self, image: np.ndarray, source: "Grid", nearest: bool = False, outside: float = 0
+    ) -> np.ndarray:
+        """`image`, which lies on `source`, on this grid."""
         return cv2.warpAffine(
             image,
             np.linalg.solve(source.matrix(), self.matrix())[:2],
             self.shape[::-1],
             flags=cv2.WARP_INVERSE_MAP | (cv2.INTER_NEAREST if nearest else cv2.INTER_LINEAR),
+            borderValue=outside,
         )

@@ -4,13 +4,13 @@ import json
 import zlib
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
-from itertools import product
 from pathlib import Path
 
 import numpy as np
 import onnxruntime
 
 from sonar_core.errors import InputError, reading
+from sonar_core.tiling import tiles
 
 FORMAT_VERSION = 1
 METADATA_KEY = "sonar_auv"
@@ -92,14 +92,12 @@ def tiled(
 ) -> np.ndarray:
     """`run` over overlapping tiles, each padded to a multiple of `stride`."""
     whole = None
-    for top, left in product(*(range(0, each, side) for each in channels.shape[1:])):
-        up, back, reach = min(top, _CONTEXT), min(left, _CONTEXT), side + _CONTEXT
-        tile = channels[:, top - up : top + reach, left - back : left + reach]
-        _, rows, columns = tile.shape
-        output = run(np.pad(tile, ((0, 0), (0, -rows % stride), (0, -columns % stride))))
+    for rows, columns in tiles(channels.shape[1:], side, _CONTEXT):
+        tile = channels[:, rows.whole, columns.whole]
+        _, height, width = tile.shape
+        output = run(np.pad(tile, ((0, 0), (0, -height % stride), (0, -width % stride))))
         if whole is None:
             whole = np.empty((len(output), *channels.shape[1:]), output.dtype)
-        own = output[:, up : min(up + side, rows), back : min(back + side, columns)]
-        whole[:, top : top + side, left : left + side] = own
+        whole[:, rows.core, columns.core] = output[:, rows.inner, columns.inner]
     assert whole is not None
     return whole

@@ -1,7 +1,11 @@
 """A north-up picture of the seabed."""
 
+import cv2
+import numpy as np
+
 from sonar_core.amplitude import to_grey
 from sonar_core.frame import Frame
+from sonar_core.grid import Grid
 from sonar_core.raster import Raster
 
 
@@ -15,4 +19,10 @@ class Mosaic(Raster):
         """The first look at each cell is kept."""
         if not self:
             self.resolution_m = max(self.resolution_m, frame.grid.resolution_m)
-        self.paint(frame.grid, to_grey(frame.amplitude, frame.valid), frame.valid)
+
+        def fill(cells: np.ndarray, grid: Grid) -> None:
+            amplitude = frame.on(grid)
+            fresh = (cells == 0) & ~np.isnan(amplitude)
+            np.copyto(cells, to_grey(cv2.patchNaNs(amplitude, 0), fresh), where=fresh)
+
+        self.edit(frame.grid, fill)

@@ -10,6 +10,7 @@ from sonar_core.pose import Pose
 MAX_RANGE_M, MAX_SAMPLES, MAX_SPEED_M_S = 2000.0, 200_000, 15.0
 SOUND_SPEED = 1500.0
 """Nominal, in metres a second: it only converts between sample spacing and sample rate."""
+KNOT_M_S = 1852 / 3600
 
 
 class Side(IntEnum):

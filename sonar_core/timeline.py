@@ -11,6 +11,10 @@ JUMP_S = 5.0
 """A stamp that is further than this from the last is a jump in time, or a mistake."""
 
 _MAX_BUNCH, _BUNCH_S = 500, 1.0
+_SAME_STAMP_S = 1e-3
+_ODD_STEP_S, _ODD_STEPS = 0.25, 3
+"""A step is odd if it is this much longer than that many of the step before."""
+_FIRST_STEP_S = 60.0
 
 
 class Timed(NamedTuple, Generic[T]):
@@ -26,30 +30,26 @@ class Timeline(Generic[T]):
     One wrong stamp must not end a mission, so a jump is held until the next message bears it out.
     """
 
-    def __init__(self, name: str, dropped: Counter[str], longest_step_s: float = JUMP_S) -> None:
-        self._name, self._dropped, self._longest_step_s = name, dropped, longest_step_s
+    def __init__(
+        self,
+        name: str,
+        dropped: Counter[str],
+        longest_step_s: float = JUMP_S,
+        jump_back_s: float = JUMP_S,
+    ) -> None:
+        self._name, self._dropped = name, dropped
+        self.longest_step_s, self._jump_back_s = longest_step_s, jump_back_s
         self._last_s: float | None = None
-        self._doubted: Timed[T] | None = None
+        self._doubted: tuple[Timed[T], Hashable] | None = None
         self._contents: set[Hashable] = set()
         """Of the messages with the last stamp."""
 
     def add(self, time_s: float, item: T, content: Hashable = None) -> list[Timed[T]]:
         """What can now be used. A message with the same stamp and `content` is a duplicate."""
-        released = []
+        released = self._settle_doubt(time_s)
         step_s = 0.0 if self._last_s is None else time_s - self._last_s
-        if (doubted := self._doubted) is not None:
-            self._doubted = None
-            if self._last_s is not None and self._bears_out(doubted.time_s - self._last_s, step_s):
-                released = [doubted._replace(restarts=doubted.time_s < self._last_s)]
-                self._last_s, self._contents, step_s = (
-                    doubted.time_s,
-                    set(),
-                    time_s - doubted.time_s,
-                )
-            else:
-                self._dropped[f"{self._name}: out of order"] += 1
-        if not -JUMP_S <= step_s <= self._longest_step_s:
-            self._doubted = Timed(time_s, item)
+        if not -self._jump_back_s <= step_s <= self.longest_step_s:
+            self._doubted = Timed(time_s, item), content
         elif step_s < 0:
             self._dropped[f"{self._name}: out of order"] += 1
         elif step_s == 0 and content in self._contents:
@@ -62,31 +62,126 @@ class Timeline(Generic[T]):
             released.append(Timed(time_s, item))
         return released
 
+    def flush(self) -> list[Timed[T]]:
+        """No message will come to bear out a jump. A short step forward is believed."""
+        return self._settle_doubt(math.inf if self._doubts_short_step() else math.nan)
+
     def resume(self, time_s: float) -> None:
         """As if a message with this stamp had just come."""
         self._last_s = time_s
 
-    @staticmethod
-    def _bears_out(jump_s: float, step_s: float) -> bool:
-        return jump_s <= step_s < (math.inf if jump_s > 0 else min(-JUMP_S, jump_s / 2))
+    def _doubts_short_step(self) -> bool:
+        if self._doubted is None or self._last_s is None:
+            return False
+        return 0 < self._doubted[0].time_s - self._last_s <= JUMP_S
+
+    def _settle_doubt(self, next_s: float) -> list[Timed[T]]:
+        if self._doubted is None or self._last_s is None:
+            return []
+        (doubted, content), self._doubted = self._doubted, None
+        jump_s = doubted.time_s - self._last_s
+        latest_s = math.inf if jump_s > 0 else self._last_s + jump_s / 2
+        if not doubted.time_s <= next_s <= latest_s:
+            self._dropped[f"{self._name}: out of order"] += 1
+            return []
+        self._last_s, self._contents = doubted.time_s, {content}
+        return [doubted._replace(restarts=jump_s < 0)]
 
 
 class Spreader(Generic[T]):
-    """Some drivers stamp to the whole second. Messages that share a stamp are spread over it."""
+    """Some drivers stamp to the whole second. Messages that share a stamp are spread over it.
+
+    One driver writes microseconds where nanoseconds belong. A second's stamps then differ, but
+    all lie in its first millisecond, and their true times can be worked out.
+    """
 
     def __init__(self) -> None:
-        self._stamp_s = math.nan
-        self._bunch: list[T] = []
+        self._bunch: list[Timed[T]] = []
+        self._sent = 0
+        self._in_microseconds = False
 
     def add(self, timed: Timed[T]) -> list[Timed[T]]:
-        if timed.time_s == self._stamp_s and len(self._bunch) < _MAX_BUNCH:
-            self._bunch.append(timed.item)
+        span_s = timed.time_s - self._bunch[0].time_s if self._bunch else math.inf
+        if 0 <= span_s < _SAME_STAMP_S and len(self._bunch) < _MAX_BUNCH:
+            self._bunch.append(timed)
             return []
-        spread = self.flush(_BUNCH_S if timed.restarts else timed.time_s - self._stamp_s)
-        self._stamp_s = timed.time_s
+        spread = self.flush(_BUNCH_S if timed.restarts else span_s)
+        self._bunch = [timed]
+        if 0 < timed.time_s % 1 < _SAME_STAMP_S:
+            return spread
+        self._sent = 1
         return [*spread, timed]
 
     def flush(self, span_s: float = _BUNCH_S) -> list[Timed[T]]:
-        bunch, self._bunch = self._bunch, []
-        step_s = min(span_s, _BUNCH_S) / (len(bunch) + 1)
-        return [Timed(self._stamp_s + i * step_s, item) for i, item in enumerate(bunch, 1)]
+        bunch, sent = self._bunch, self._sent
+        self._bunch, self._sent = [], 0
+        if len(bunch) == sent:
+            return []
+        fractions = [each.time_s % 1 for each in bunch]
+        early = max(fractions) < _SAME_STAMP_S and span_s > _BUNCH_S - _SAME_STAMP_S
+        self._in_microseconds = early and (self._in_microseconds or fractions[0] < fractions[-1])
+        if self._in_microseconds:
+            times = [bunch[0].time_s // 1 + 1000 * each for each in fractions]
+        else:
+            step_s = min(span_s, _BUNCH_S) / len(bunch)
+            times = [bunch[0].time_s + index * step_s for index in range(len(bunch))]
+        return [each._replace(time_s=s) for each, s in zip(bunch, times, strict=True)][sent:]
+
+
+class Repair(Generic[T]):
+    """All of time repair for one stream: wrong, repeated and bunched stamps, and clock resets.
+
+    In a recording a reset is closed up, so that time runs on. Its streams then share `resets`,
+    the seconds added after each one, and so stay in step. Without `resets` a reset is passed on.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        dropped: Counter[str],
+        resets: list[float] | None = None,
+        jump_back_s: float = JUMP_S,
+    ) -> None:
+        self._name, self._dropped, self._resets = name, dropped, resets
+        self._timeline = Timeline[T](name, dropped, _ODD_STEP_S, jump_back_s)
+        self._spreader = Spreader[T]()
+        self._first: tuple[float, T, Hashable] | None = None
+        self._started = False
+        self._last_s, self._step_s, self._shift_s = math.nan, 0.0, 0.0
+
+    def add(self, time_s: float, item: T, content: Hashable = None) -> list[Timed[T]]:
+        """The first stamp, too, is held until the next bears it out."""
+        if self._started:
+            return self._spread(self._timeline.add(time_s, item, content))
+        first, self._first = self._first, (time_s, item, content)
+        if first is None:
+            return []
+        if not -JUMP_S <= time_s - first[0] <= _FIRST_STEP_S:
+            self._dropped[f"{self._name}: out of order"] += 1
+            return []
+        self._first, self._started = None, True
+        return self.add(*first) + self.add(time_s, item, content)
+
+    def flush(self) -> list[Timed[T]]:
+        first, self._first = self._first, None
+        held = self._timeline.add(*first) if first else self._timeline.flush()
+        return self._spread(held) + [self._run_on(each) for each in self._spreader.flush()]
+
+    def _spread(self, ordered: list[Timed[T]]) -> list[Timed[T]]:
+        return [self._run_on(spread) for each in ordered for spread in self._spreader.add(each)]
+
+    def _run_on(self, timed: Timed[T]) -> Timed[T]:
+        if timed.restarts and self._resets is not None:
+            needed_s = self._last_s + self._step_s - timed.time_s
+            known = [each for each in self._resets if abs(each - needed_s) < JUMP_S / 2]
+            later = [each for each in known if timed.time_s + each > self._last_s]
+            self._shift_s = later[-1] if later else needed_s
+            if not later:
+                self._resets.append(needed_s)
+        if self._shift_s:
+            timed = Timed(timed.time_s + self._shift_s, timed.item)
+        if 0 < (step_s := timed.time_s - self._last_s) <= JUMP_S:
+            self._step_s = step_s
+            self._timeline.longest_step_s = min(_ODD_STEP_S + _ODD_STEPS * step_s, JUMP_S)
+        self._last_s = timed.time_s
+        return timed

@@ -25,10 +25,10 @@ def message_class(name: str) -> type:
 
 
 @cache
-def typestore() -> Any:
+def typestore(release: str = "ROS2_JAZZY") -> Any:
     from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
-    store = get_typestore(Stores.ROS2_JAZZY)
+    store = get_typestore(Stores[release])
     types: dict[str, Any] = {}
     for path in (Path(__file__).parents[1] / "definitions").glob("*/*.msg"):
         types |= get_types_from_msg(path.read_text(), f"{path.parent.name}/msg/{path.stem}")

@@ -1,24 +1,33 @@
-"""Plays a bag's inputs under their standard names, with /clock. Recorded outputs are left out."""
+"""Plays a bag's inputs under their standard names, with /clock. Recorded outputs are left out.
+
+Messages of other types, or of older releases, are played as the standard ones.
+"""
 
 import time
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from rosgraph_msgs.msg import Clock
+from std_msgs.msg import String
 
 from sonar_core.config import FrameConfig, RecordingConfig
 from sonar_core.errors import InputError
-from sonar_core.messages.decode import SIDES
-from sonar_core.messages.types import message_class
+from sonar_core.messages.decode import SIDES, Decoder
+from sonar_core.messages.encode import encode
+from sonar_core.messages.types import TOPIC_TYPES, message_class
 from sonar_core.readers import open_source
 from sonar_core.readers.bag import Bag
+from sonar_core.readers.bag_types import is_jazzy
 from sonar_core.ros.geometry import to_time
 from sonar_core.ros.node import LATCHED, SonarNode
 from sonar_core.ros.run import run
 from sonar_core.settings import Settings, setting
 
+_MODE = "teach_repeat/mode"
 _OTHER_INPUTS = {
-    "sonar_auv/msg/RouteMode": "teach_repeat/mode",
+    "sonar_auv/msg/RouteMode": _MODE,
     "sonar_auv/msg/CsasPass": "csas/passes",
 }
 _SETTLE_S = 3.0
@@ -39,22 +48,24 @@ class BagPlayer(SonarNode):
         bag = open_source(Path(self._config.bag).expanduser(), FrameConfig(), self._span)
         if not isinstance(bag, Bag):
             raise InputError(f"{bag.path}: not a bag")
-        ours = {theirs: name for name, theirs in bag.topics.items()}
-        ours |= {
-            topic: _OTHER_INPUTS[kind] for topic, kind in bag.types.items() if kind in _OTHER_INPUTS
-        }
-        self._latched = {
-            topic for topic, name in ours.items() if name in ("crs", "teach_repeat/mode")
-        }
-        self._outputs = {
-            topic: self.output(
-                message_class(bag.types[topic]), name, LATCHED if topic in self._latched else 5000
-            )
-            for topic, name in ours.items()
-        }
-        self._pings = [self._outputs[bag.topics[name]] for name in SIDES if name in bag.topics]
+        self._bag, self._decoder = bag, Decoder(FrameConfig())
+        self._roles: dict[str, list[str]] = {}
+        """Our topics for each of the bag's."""
+        others = [
+            (_OTHER_INPUTS[kind], t) for t, kind in bag.types.items() if kind in _OTHER_INPUTS
+        ]
+        self._outputs: dict[str, Any] = {}
+        for role, topic in [*bag.topics.items(), *others]:
+            if role not in ("crs", "fix"):
+                self._roles.setdefault(topic, []).append(role)
+                kind = message_class(TOPIC_TYPES.get(role, bag.types[topic]))
+                self._outputs[role] = self.output(kind, role, LATCHED if role == _MODE else 5000)
+        if bag.crs:  # Fitted to all of the fixes, as the commands do.
+            self.output(String, "crs", LATCHED).publish(String(data=bag.crs))
+        self._is_standard: dict[str, bool] = {}
+        self._pings = [self._outputs[role] for role in SIDES if role in self._outputs]
         self._clock_output = self.output(Clock, "/clock")
-        self._messages = bag.messages(ours)
+        self._messages = bag.messages(self._roles)
         self._next = next(self._messages, None)
         self._first_s = self._next[1] if self._next else 0.0
         self._start_s = time.monotonic() + _SETTLE_S
@@ -73,13 +84,23 @@ class BagPlayer(SonarNode):
         self._clock_output.publish(Clock(clock=to_time(begin_s + played_s)))
         while self._next and self._next[1] <= begin_s + played_s:
             topic, time_s, data = self._next
-            if time_s >= begin_s or topic in self._latched:
-                self._outputs[topic].publish(bytes(data))
+            for role in self._roles[topic]:
+                if time_s >= begin_s or role == _MODE:
+                    self.attempt(topic, partial(self._publish, role, topic, time_s, data))
             self._next = next(self._messages, None)
             if self._next and 0 < self._span.end <= self._next[1] - self._first_s:
                 self._next = None
         if self._next is None:
             self.get_logger().info("the bag has ended")
+
+    def _publish(self, role: str, topic: str, received_s: float, data: bytes) -> None:
+        definition = self._bag.definitions[topic]
+        if not self._is_standard.get(topic):
+            same_name = definition.name == TOPIC_TYPES.get(role)
+            self._is_standard[topic] = same_name and is_jazzy(definition, data)
+        if role in TOPIC_TYPES and not self._is_standard[topic]:
+            _, data = encode(self._bag.decode(self._decoder, role, topic, received_s, data))
+        self._outputs[role].publish(bytes(data))
 
 
 def main() -> None:

@@ -12,9 +12,10 @@ from pathlib import Path
 import zstandard
 from mcap import records
 from mcap.stream_reader import StreamReader
-from rosbags.rosbag2 import Reader
+from rosbags import rosbag1, rosbag2
 
 from sonar_core.errors import InputError, reading
+from sonar_core.readers.bag_types import Definition
 
 Message = tuple[str, int, bytes]
 """The topic, the time of receipt in nanoseconds, and the serialized message."""
@@ -23,7 +24,7 @@ _MAX_RECORD_BYTES = 1 << 30
 
 
 class BagFile:
-    """One MCAP or SQLite file: whole, compressed, or cut off."""
+    """One MCAP or SQLite file, whole, compressed or cut off, or one whole ROS 1 bag."""
 
     def __init__(self, path: Path) -> None:
         self.path = self._plain = path
@@ -34,13 +35,23 @@ class BagFile:
                 self._plain = Path(self._unpacked.name, path.stem)
                 with zstandard.open(path) as packed, self._plain.open("wb") as plain:
                     shutil.copyfileobj(packed, plain)
-        self.types: dict[str, str] = {}
+        is_ros1 = path.suffix.lower() == ".bag"
+        self._reader = rosbag1.Reader if is_ros1 else rosbag2.Reader
+        self.definitions: dict[str, Definition] = {}
         """Of each topic that has a message."""
         try:
-            with Reader(self._plain) as reader:
+            with self._reader(self._plain) as reader:
                 self.span_ns = reader.start_time, reader.end_time
-                self.types = {c.topic: c.msgtype for c in reader.connections if c.msgcount}
+                self.definitions = {
+                    each.topic: Definition(each.msgtype, each.msgdef.data, is_ros1)
+                    for each in reader.connections
+                    if each.msgcount
+                }
         except Exception:
+            if is_ros1:
+                raise InputError(
+                    f"{path}: not a ROS 1 bag, or one that was cut off: `rosbag reindex` mends that"
+                ) from None
             self._whole = False
         if not self._whole:
             self._survey()
@@ -48,7 +59,7 @@ class BagFile:
     def messages(self, topics: Collection[str]) -> Iterator[Message]:
         with reading(self.path, Exception):
             for topic, time_ns, data in self._stored(topics):
-                packed = data[:4] == zstandard.FRAME_HEADER
+                packed = self._reader is rosbag2.Reader and data[:4] == zstandard.FRAME_HEADER
                 yield (
                     topic,
                     time_ns,
@@ -58,8 +69,8 @@ class BagFile:
     def _stored(self, topics: Collection[str]) -> Iterator[Message]:
         if not self._whole:
             yield from (message for _, message in self._salvaged() if message[0] in topics)
-        elif self.types.keys() & topics:
-            with Reader(self._plain) as reader:
+        elif self.definitions.keys() & topics:
+            with self._reader(self._plain) as reader:
                 wanted = [each for each in reader.connections if each.topic in topics]
                 yield from (
                     (c.topic, time_ns, data) for c, time_ns, data in reader.messages(wanted)
@@ -68,17 +79,17 @@ class BagFile:
     def _survey(self) -> None:
         first_ns, last_ns = 2**63, 0
         for kind, (topic, time_ns, _) in self._salvaged():
-            self.types[topic] = kind
+            self.definitions[topic] = kind
             first_ns, last_ns = min(first_ns, time_ns), max(last_ns, time_ns)
         self.span_ns = first_ns, last_ns
-        if self.types:
+        if self.definitions:
             logging.getLogger(__name__).warning(
                 "%s: cut off or damaged; kept the messages before that", self.path
             )
         else:
             raise InputError(f"{self.path}: not a bag, or cut off before its first messages")
 
-    def _salvaged(self) -> Iterator[tuple[str, Message]]:
+    def _salvaged(self) -> Iterator[tuple[Definition, Message]]:
         """Each message and its type, in the order that they were written, up to the damage."""
         try:
             yield from (_sqlite if self._plain.suffix.lower() == ".db3" else _mcap)(self._plain)
@@ -101,24 +112,24 @@ def open_files(paths: Collection[Path]) -> list[BagFile]:
     return files
 
 
-def _mcap(path: Path) -> Iterator[tuple[str, Message]]:
+def _mcap(path: Path) -> Iterator[tuple[Definition, Message]]:
     types, channels = {}, {}
     with path.open("rb") as file:
         for record in StreamReader(file, record_size_limit=_MAX_RECORD_BYTES).records:
             if isinstance(record, records.Schema):
-                types[record.id] = record.name
+                types[record.id] = Definition(record.name, record.data.decode(errors="replace"))
             elif isinstance(record, records.Channel):
-                channels[record.id] = types.get(record.schema_id, ""), record.topic
+                channels[record.id] = types.get(record.schema_id, Definition("")), record.topic
             elif isinstance(record, records.Message):
                 kind, topic = channels[record.channel_id]
                 yield kind, (topic, record.log_time, record.data)
 
 
-def _sqlite(path: Path) -> Iterator[tuple[str, Message]]:
+def _sqlite(path: Path) -> Iterator[tuple[Definition, Message]]:
     with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)) as database:
         database.execute("PRAGMA writable_schema = ON")  # Or a short file is refused outright.
         topics = {row[0]: row[1:] for row in database.execute("SELECT id, name, type FROM topics")}
         for topic_id, time_ns, data in database.execute(
             "SELECT topic_id, timestamp, data FROM messages ORDER BY id"
         ):
-            yield topics[topic_id][1], (topics[topic_id][0], time_ns, data)
+            yield Definition(topics[topic_id][1]), (topics[topic_id][0], time_ns, data)

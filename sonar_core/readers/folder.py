@@ -6,10 +6,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from sonar_core.errors import InputError
+from sonar_core.readers import formats
 from sonar_core.readers.sidecar import read_sidecar
 
-IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".pgm", ".tif", ".tiff", ".webp")
-SIDECAR_SUFFIXES = (".yaml", ".yml")
+IMAGE_SUFFIXES = formats.IMAGE.suffixes + formats.TIFF.suffixes
 _STORAGE = re.compile(r"(?P<bag>[^.].*?)(?P<part>_\d+)?\.(mcap|db3)(\.zstd)?", re.IGNORECASE)
 
 
@@ -36,7 +36,7 @@ def files_of(path: Path) -> list[Path]:
     """The files that reading an input reads."""
     if path.is_dir() or path.name == "metadata.yaml":
         return sorted(filter(is_storage, (path if path.is_dir() else path.parent).iterdir()))
-    if path.suffix.lower() in SIDECAR_SUFFIXES:
+    if path.suffix.lower() in formats.SIDECAR.suffixes:
         with suppress(InputError):  # Opening it says what is wrong.
             sidecar = read_sidecar(path)
             names = (sidecar.image, sidecar.bathymetry, sidecar.vertical_uncertainty)
@@ -57,6 +57,4 @@ def _candidates(folder: Path, skip: Callable[[Path], bool]) -> list[Path]:
 
 
 def _may_be_input(path: Path) -> bool:
-    suffixes = (".xtf", ".npz", *SIDECAR_SUFFIXES, *IMAGE_SUFFIXES)
-    known = path.is_dir() or is_storage(path) or path.suffix.lower() in suffixes
-    return known and not path.name.startswith(".")
+    return formats.format_of(path) is not None and not path.name.startswith(".")

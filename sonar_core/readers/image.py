@@ -12,7 +12,9 @@ from sonar_core.errors import InputError, reading
 from sonar_core.filters import resize
 
 _LUMINANCE = np.array([299, 587, 114], np.float32)
-_BORDER = np.ones((9, 3), np.uint8)
+BORDER_ROWS = 9
+"""A border is at least this long, so a pixel's result depends on the rows this near it."""
+_BORDER = np.ones((BORDER_ROWS, 3), np.uint8)
 
 
 def read_image(path: Path, palette_indices: bool = False) -> np.ndarray:

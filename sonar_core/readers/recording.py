@@ -1,4 +1,4 @@
-"""What XTF files and bags share: a stream of readings that becomes frames."""
+"""What logs and bags share: a stream of readings that becomes frames."""
 
 import logging
 import math
@@ -6,19 +6,24 @@ from abc import abstractmethod
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
+from itertools import chain
 from pathlib import Path
 
 from sonar_core.amplitude import from_grey
 from sonar_core.config import FrameConfig, RecordingConfig
-from sonar_core.errors import InputError
+from sonar_core.errors import InputError, reading
 from sonar_core.frame import Frame
 from sonar_core.mosaic import Mosaic
 from sonar_core.ping import Odometry, Ping, Reading
 from sonar_core.readers.source import Source
 from sonar_core.sidescan.builder import FrameBuilder
-from sonar_core.sidescan.synchronizer import WAIT_S
+from sonar_core.sidescan.streams import stream_of
+from sonar_core.sidescan.synchronizer import ODOMETRY_WAIT_S, WAIT_S
 
 _MAX_WHOLE_SIDE = 4000
+_LEAD_IN_S = 210.0
+"""Pings from this long before `start` fill the seabed stage's memory."""
+_PING_STREAMS = ("ping", "port", "starboard")
 
 
 class Recording(Source):
@@ -29,33 +34,37 @@ class Recording(Source):
             raise InputError("end must be later than start")
         self.path, self.config, self.recording = path, config, recording
         self.dropped: Counter[str] = Counter()
+        """By `stream: cause`, in the last reading of it. The two sides' pings count apart."""
+        self._assumed: list[str] = []
+        self._framing_notes: list[str] = []
 
     @abstractmethod
-    def _all_readings(self) -> Iterator[Reading]: ...
+    def _all_readings(self, dropped: Counter[str]) -> Iterator[Reading]:
+        """With their times repaired. What cannot be read is counted in `dropped`."""
+
+    @property
+    def notes(self) -> list[str]:
+        return self._assumed + self._framing_notes
 
     def readings(self) -> Iterator[Reading]:
         """The pings between `start` and `end`, and the navigation round them."""
-        first_s = None
-        end = self.recording.end or math.inf
-        for reading in self._all_readings():
-            first_s = reading.time_s if first_s is None else first_s
-            slack_s = 0.0 if isinstance(reading, Ping) else WAIT_S
-            if self.recording.start - slack_s <= reading.time_s - first_s < end + slack_s:
-                yield reading
+        return self._window(lead_in_s=0)[1]
 
     def frames(self) -> Iterator[Frame]:
-        self.dropped.clear()
-        builder = FrameBuilder(self.config)
-        count = 0
-        for frame in builder.frames(self.readings()):
-            count += 1
-            yield frame
-        dropped = self.dropped + builder.dropped
-        causes = "; ".join(f"{number} x {cause}" for cause, number in dropped.most_common())
-        if not count:
-            raise InputError(f"{self.path}: no usable pings: {causes or 'none, or no movement'}")
-        if causes:
-            logging.getLogger(__name__).warning("%s: left out %s", self.path, causes)
+        start_s, readings = self._window(_LEAD_IN_S)
+        kept = 0
+        with reading(self.path):
+            builder = FrameBuilder(self.config, self.dropped, start_s)
+            for frame in builder.frames(readings):
+                kept += 1
+                yield frame
+        losses = _losses(self.dropped)
+        if not kept:
+            raise InputError(f"{self.path}: no usable seabed: {losses or 'there are no pings'}")
+        self._framing_notes = builder.notes
+        if losses:
+            self._framing_notes.append(f"{losses[0].upper()}{losses[1:]}.")
+            logging.getLogger(__name__).warning("%s: %s", self.path, losses)
 
     def whole(self) -> Frame:
         """The mosaic."""
@@ -68,17 +77,64 @@ class Recording(Source):
     def describe(self) -> dict[str, str]:
         pings: Counter[str] = Counter()
         first_s, last_s, range_m, track_m, last = math.inf, -math.inf, 0.0, 0.0, None
-        for reading in self.readings():
-            if isinstance(reading, Ping):
-                pings[reading.side.name.lower()] += 1
-                first_s, last_s = min(first_s, reading.time_s), max(last_s, reading.time_s)
-                range_m = max(range_m, reading.range_m)
-            elif isinstance(reading, Odometry):
-                track_m += reading.pose.distance((last or reading).pose)
-                last = reading
-        return {
-            "pings": ", ".join(f"{count} {side}" for side, count in pings.items()) or "none",
+        for each in self.readings():
+            if isinstance(each, Ping):
+                pings[stream_of(each)] += 1
+                first_s, last_s = min(first_s, each.time_s), max(last_s, each.time_s)
+                range_m = max(range_m, each.range_m)
+            elif isinstance(each, Odometry):
+                track_m += each.pose.distance((last or each).pose)
+                last = each
+        facts = {
+            "pings": ", ".join(f"{count} {side}" for side, count in sorted(pings.items()))
+            or "none",
             "duration": f"{max(last_s - first_s, 0):.1f} s",
             "range": f"{range_m:.1f} m",
             "track": f"{track_m:.0f} m",
         }
+        return facts | ({"notes": " ".join(self._assumed)} if self._assumed else {})
+
+    def _window(self, lead_in_s: float) -> tuple[float, Iterator[Reading]]:
+        """The time of `start`, and the readings from `lead_in_s` before it up to `end`."""
+        self.dropped.clear()
+        unread: Counter[str] = Counter()
+        readings = self._all_readings(unread)
+        if (first := next(readings, None)) is None:
+            self.dropped.update(unread)
+            return -math.inf, readings
+        start_s = first.time_s + self.recording.start if self.recording.start else -math.inf
+        end_s = first.time_s + (self.recording.end or math.inf)
+
+        def within() -> Iterator[Reading]:
+            time_s = first.time_s
+            for each in chain([first], readings):
+                time_s = each.time_s
+                if unread and start_s <= time_s < end_s:
+                    self.dropped.update(unread)
+                unread.clear()
+                slack_s = 0.0 if isinstance(each, Ping) else WAIT_S
+                if start_s - lead_in_s - slack_s <= time_s < end_s + slack_s:
+                    yield each
+                elif time_s > end_s + ODOMETRY_WAIT_S and isinstance(each, Ping):
+                    return
+            if time_s < end_s:
+                self.dropped.update(unread)
+
+        return start_s, within()
+
+
+def _losses(dropped: Counter[str]) -> str:
+    """Pings first, and apart from the navigation that was left out."""
+    pings, others = Counter[str](), Counter[str]()
+    for cause, count in dropped.items():
+        stream, _, why = cause.partition(": ")
+        if stream in _PING_STREAMS:
+            pings[why] += count
+        else:
+            others[cause] += count
+    parts = [
+        f"left out {what}: " + "; ".join(f"{n} x {cause}" for cause, n in counts.most_common())
+        for what, counts in (("pings, counting each side", pings), ("other messages", others))
+        if counts
+    ]
+    return "; and ".join(parts)

@@ -7,6 +7,8 @@ from pathlib import Path
 from sonar_core.frame import Frame
 from sonar_core.grid import Pixels
 
+NO_SEABED = "no usable seabed: it is blank, all of one shade, or only water and noise"
+
 
 class Source(ABC):
     path: Path

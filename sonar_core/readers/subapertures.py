@@ -11,6 +11,7 @@ import numpy as np
 
 from sonar_core import geodesy
 from sonar_core.aspect import colour_by_aspect
+from sonar_core.config import FrameConfig
 from sonar_core.errors import InputError, reading
 from sonar_core.frame import Frame
 from sonar_core.grid import Grid, Pixels
@@ -19,6 +20,10 @@ from sonar_core.readers.source import Source
 
 MAX_SIDE = 10_000
 _FAILURES = (zipfile.BadZipFile, zlib.error, ValueError, TypeError, EOFError)
+
+
+def open_stack(path: Path, config: FrameConfig, *_: object) -> "SubapertureStack":
+    return SubapertureStack(path, config.resolution)
 
 
 class SubapertureStack(Source):

@@ -1,99 +1,161 @@
-"""Triton XTF side-scan files."""
+"""Triton XTF side-scan files.
 
+pyxtf's own readers are not used: they unpickle an index file that lies beside the input.
+"""
+
+import math
+import struct
 from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
-import numpy as np
+from pyxtf import (
+    XTFAttitudeData,
+    XTFChanInfo,
+    XTFFileHeader,
+    XTFHeaderGyro,
+    XTFHeaderNavigation,
+    XTFPingHeader,
+    XTFPosRawNavigation,
+)
 
-from sonar_core import geodesy
 from sonar_core.config import FrameConfig, RecordingConfig
-from sonar_core.errors import InputError, reading
-from sonar_core.ping import MAX_RANGE_M, Altitude, Odometry, Ping, Reading
-from sonar_core.readers import xtf_navigation as navigation
-from sonar_core.readers.recording import Recording
-from sonar_core.readers.xtf_packets import Navigation, Record, XtfPackets
+from sonar_core.errors import InputError
+from sonar_core.ping import KNOT_M_S
+from sonar_core.readers.log import FIRST_PINGS, Log, Record
+from sonar_core.readers.xtf_channels import SIDES, Stored, choose_channels, stored_channels
+from sonar_core.sidescan.log_track import Navigation
 
+_FILE_FORMAT, _HEADER_BYTES, _TABLE_START, _CHANNEL_BYTES = 0x7B, 1024, 256, 128
+_MARKER, _PACKET_START, _MAX_PACKET_BYTES = b"\xce\xfa", struct.Struct("<10xI"), 1 << 24
+_SONAR, _ATTITUDE, _GYRO = 0, 3, 84
+_POSITIONS = {42: XTFHeaderNavigation, 107: XTFPosRawNavigation}
 _DEGREES = 3
-_BLOCK, _CONTEXT = 2000, 500
-"""Navigation is smoothed over blocks of pings, with others at each end for context."""
+_NOWHERE = (math.nan, math.nan)
 
 
-class Xtf(Recording):
+@dataclass
+class _Latest:
+    """From the packets between pings. As in a ping's header, 0 is unknown."""
+
+    position: tuple[float, float] = (0.0, 0.0)
+    heading_deg: float = 0.0
+    pitch_deg: float = 0.0
+    roll_deg: float = 0.0
+
+    def update(self, kind: int, packet: bytes) -> None:
+        if kind in _POSITIONS:
+            fix = _POSITIONS[kind].from_buffer_copy(packet)
+            self.position = fix.RawXcoordinate, fix.RawYcoordinate
+        elif kind == _ATTITUDE:
+            attitude = XTFAttitudeData.from_buffer_copy(packet)
+            self.pitch_deg, self.roll_deg = attitude.Pitch, attitude.Roll
+            self.heading_deg = attitude.Heading or self.heading_deg
+        elif kind == _GYRO:
+            self.heading_deg = XTFHeaderGyro.from_buffer_copy(packet).Gyro
+
+
+class Xtf(Log):
     def __init__(self, path: Path, config: FrameConfig, recording: RecordingConfig) -> None:
         super().__init__(path, config, recording)
-        with path.open("rb") as file:
-            packets = XtfPackets(file)
-            self._in_degrees = packets.header.NavUnits == _DEGREES
-            self._latency_s = packets.header.NavigationLatency / 1000
-            places = ((each.navigation.x, each.navigation.y) for each in packets.records(True))
-            first = list(islice((place for place in places if np.isfinite(place).all()), 200))
-        self.positioned = bool(first)
-        if first and recording.crs:
-            self.crs = geodesy.metric_crs(recording.crs)
-        if first and self._in_degrees:
-            lon, lat = sorted(first)[len(first) // 2]
-            if abs(lat) > 90 or abs(lon) > 360:
-                raise InputError("says that its positions are degrees, but they are not")
-            self.crs = self.crs or geodesy.utm_crs(lon, lat)
+        self._read_header()
+        self._in_degrees = self._header.NavUnits == _DEGREES
+        self._latency_s = self._header.NavigationLatency / 1000
+        self._channels = choose_channels(self._infos, self._first_pings(), recording.frequency)
+        self._sides = len(self._channels) or len(SIDES)
+        for channel in self._channels.values():
+            if channel.far_first != (channel.side == SIDES[1]):
+                side = channel.side.name.lower()
+                self._assumed.append(f"The water column shows that {side} is stored backwards.")
+        self._find_crs()
 
-    def _all_readings(self) -> Iterator[Reading]:
-        size = self.path.stat().st_size
-        with reading(self.path), self.path.open("rb") as file:
-            records = XtfPackets(file).records()
-            window, lead, number, run_m = list(islice(records, _BLOCK + _CONTEXT)), 0, 0, 0.0
-            while len(window) > max(lead, 1):
-                recorded = Navigation(*np.array([each.navigation for each in window]).T)
-                time_s = navigation.spread_times(np.asarray(recorded.time_s))
-                if self.positioned:
-                    track = self._track(time_s, recorded)
+    def _read_header(self) -> None:
+        with self.path.open("rb") as file:
+            start = file.read(_HEADER_BYTES)
+            if len(start) < _HEADER_BYTES or start[0] != _FILE_FORMAT:
+                raise InputError("not an XTF file")
+            self._header = XTFFileHeader.from_buffer_copy(start)
+            count = self._header.channel_count()
+            blocks = math.ceil((_TABLE_START + count * _CHANNEL_BYTES) / _HEADER_BYTES)
+            self._first_packet = blocks * _HEADER_BYTES
+            table = start[_TABLE_START:] + file.read(self._first_packet - _HEADER_BYTES)
+        self._infos = [
+            XTFChanInfo.from_buffer_copy(table, _CHANNEL_BYTES * index)
+            for index in range(min(count, len(table) // _CHANNEL_BYTES))
+        ]
+        if not any(each.TypeOfChannel in SIDES for each in self._infos):
+            raise InputError("has no side-scan channels")
+
+    def _kinds_and_packets(self) -> Iterator[tuple[int, bytes]]:
+        return ((each[2], each) for each in self._packets(self._first_packet, _MARKER, _length_of))
+
+    def _first_pings(self) -> dict[int, list[Stored]]:
+        first: dict[int, list[Stored]] = {}
+        pings = (packet for kind, packet in self._kinds_and_packets() if kind == _SONAR)
+        for packet in islice(pings, FIRST_PINGS):
+            try:
+                ping = XTFPingHeader.from_buffer_copy(packet)
+                for number, stored in stored_channels(packet, ping, self._infos):
+                    first.setdefault(number, []).append(stored)
+            except (ValueError, IndexError):
+                continue
+        return first
+
+    def _records(self) -> Iterator[Record | None]:
+        latest = _Latest()
+        for kind, packet in self._kinds_and_packets():
+            try:
+                if kind == _SONAR:
+                    yield self._record(packet, latest)
                 else:
-                    track = _straight_run(time_s, recorded, lead, run_m)
-                    run_m = track[min(lead + _BLOCK, len(track) - 1), 1]
-                for index in range(lead, min(lead + _BLOCK, len(window))):
-                    yield from _readings(window[index], Odometry(*track[index].tolist()), number)
-                    number += 1
-                    self.progress = file.tell() / size * (number / (number + len(window) - index))
-                window = window[lead + _BLOCK - _CONTEXT :] + list(islice(records, _BLOCK))
-                lead = _CONTEXT
+                    latest.update(kind, packet)
+            except (ValueError, IndexError):
+                if kind == _SONAR:
+                    yield None
+                else:
+                    self._damaged += 1
 
-    def _track(self, time_s: np.ndarray, recorded: Navigation) -> np.ndarray:
-        """(pings, 7): the fields of Odometry for the transducers."""
-        points = np.c_[recorded.x, recorded.y]
-        if self._in_degrees and self.crs:
-            points = geodesy.reproject(points, geodesy.WGS84, self.crs)
-        points = navigation.smooth_positions(time_s, points, self._latency_s)
-        placed = points[np.isfinite(points[:, 0])]
-        north = np.pi / 2
-        if self.crs and len(placed):
-            north = geodesy.north_yaw(self.crs, *placed[len(placed) // 2])
-        course = navigation.course(time_s, points)
-        yaw = north - navigation.smooth_heading(time_s, np.array(recorded.heading_deg))
-        yaw = np.where(np.isnan(yaw), course, yaw)
-        offset = (recorded.ahead_m + 1j * recorded.port_m) * np.exp(1j * yaw)
-        offset -= recorded.layback_m * np.exp(1j * course)
-        x, y = points[:, 0] + offset.real, points[:, 1] + offset.imag
-        return np.c_[time_s, x, y, yaw, _depth_and_attitude(time_s, recorded)]
+    def _record(self, packet: bytes, latest: _Latest) -> Record:
+        ping = XTFPingHeader.from_buffer_copy(packet)
+        echoes = {
+            channel.side: channel.echo(stored)
+            for number, stored in stored_channels(packet, ping, self._infos)
+            if (channel := self._channels.get(number))
+        }
+        return Record(self._navigation(ping, latest), echoes)
+
+    def _navigation(self, ping: Any, latest: _Latest) -> Navigation:
+        minute = datetime(ping.Year, ping.Month, ping.Day, ping.Hour, ping.Minute, tzinfo=UTC)
+        sensor = ping.SensorXcoordinate, ping.SensorYcoordinate
+        ship = ping.ShipXcoordinate, ping.ShipYcoordinate
+        ship = next((each for each in (ship, latest.position) if any(each)), _NOWHERE)
+        x, y = sensor if any(sensor) else ship
+        mounts = [each.info for each in self._channels.values()] or self._infos
+        heading_deg = ping.SensorHeading or latest.heading_deg or ping.ShipGyro or math.nan
+        return Navigation(
+            minute.timestamp() + ping.Second + ping.HSeconds / 100,
+            x,
+            y,
+            heading_deg=heading_deg + mounts[0].OffsetYaw,
+            pitch_deg=(ping.SensorPitch or latest.pitch_deg) + mounts[0].OffsetPitch,
+            roll_deg=ping.SensorRoll or latest.roll_deg,
+            depth_m=ping.SensorDepth,
+            altitude_m=ping.SensorPrimaryAltitude or math.nan,
+            speed_m_s=(ping.SensorSpeed or ping.ShipSpeed) * KNOT_M_S,
+            ship_x=ship[0],
+            ship_y=ship[1],
+            layback_m=ping.Layback,
+            cable_m=ping.CableOut + ping.CableOutHundredths / 100,
+            antenna_ahead_m=self._header.NavOffsetY,
+            antenna_port_m=-self._header.NavOffsetX,
+            ahead_m=sum(each.OffsetY for each in mounts) / len(mounts),
+            port_m=-sum(each.OffsetX for each in mounts) / len(mounts),
+        )
 
 
-def _depth_and_attitude(time_s: np.ndarray, recorded: Navigation) -> np.ndarray:
-    columns = np.c_[-recorded.depth_m, np.radians(np.c_[recorded.roll_deg, -recorded.pitch_deg])]
-    return navigation.smooth(time_s, np.nan_to_num(columns), 0.3)
-
-
-def _straight_run(time_s: np.ndarray, recorded: Navigation, at: int, run_m: float) -> np.ndarray:
-    """A track along +x at the recorded speed, with ping `at` at `run_m`."""
-    if not np.any(recorded.speed_m_s):
-        raise InputError("has neither positions nor speed, so its pings cannot be placed")
-    x = np.cumsum(np.nan_to_num(recorded.speed_m_s) * np.gradient(time_s))
-    straight = np.zeros((len(x), 2))
-    return np.c_[time_s, x - x[at] + run_m, straight, _depth_and_attitude(time_s, recorded)]
-
-
-def _readings(record: Record, odometry: Odometry, number: int) -> Iterator[Reading]:
-    if np.isfinite(odometry.x + odometry.y):
-        yield odometry
-    if 0 < record.navigation.altitude_m < MAX_RANGE_M:
-        yield Altitude(odometry.time_s, record.navigation.altitude_m)
-    for side, (samples, step_m) in record.echoes.items():
-        yield Ping(odometry.time_s, side, number, samples, step_m)
+def _length_of(start: bytes) -> int:
+    (length,) = _PACKET_START.unpack_from(start)
+    return length if _PACKET_START.size <= length < _MAX_PACKET_BYTES else 0

@@ -2,8 +2,8 @@
 
 import math
 from bisect import bisect_left
-from collections import Counter, deque
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from sonar_core.continuity import is_jump
@@ -21,7 +21,10 @@ MAX_GAP_S = 2.5
 """The longest gap in odometry or altitude that is interpolated."""
 MAX_QUEUED = 20_000
 _SIDES = ("port", "starboard")
-_UNPLACED = "ping: no odometry for it"
+_UNPLACED = "no odometry for it"
+
+LeaveOut = Callable[[Ping, str], None]
+"""Counts a ping that will be in no frame, with the cause."""
 
 
 class PlacedPing(NamedTuple):
@@ -37,8 +40,8 @@ class Synchronizer:
     The result therefore does not depend on how the streams were interleaved on arrival.
     """
 
-    def __init__(self, dropped: Counter[str]) -> None:
-        self._dropped = dropped
+    def __init__(self, leave_out: LeaveOut) -> None:
+        self._leave_out = leave_out
         self._pings: dict[Side, deque[Ping]] = {side: deque(maxlen=MAX_QUEUED) for side in Side}
         self._odometry: deque[Odometry] = deque(maxlen=MAX_QUEUED)
         self._altitudes: deque[Altitude] = deque(maxlen=MAX_QUEUED)
@@ -55,10 +58,10 @@ class Synchronizer:
         self._latest[stream] = reading.time_s
         self._first_s = min(self._first_s, reading.time_s)
         if isinstance(reading, Ping) and reading.time_s < self._released_s:
-            self._dropped[f"{stream}: over {SIDE_WAIT_S:g} s behind the other side"] += 1
+            self._leave_out(reading, f"over {SIDE_WAIT_S:g} s behind the other side")
         elif isinstance(reading, Ping):
             if len(self._pings[reading.side]) == MAX_QUEUED:
-                self._dropped[_UNPLACED] += 1
+                self._leave_out(self._pings[reading.side][0], _UNPLACED)
             self._pings[reading.side].append(reading)
         elif isinstance(reading, Odometry):
             self._odometry.append(reading)
@@ -75,7 +78,7 @@ class Synchronizer:
             if odometry := self._odometry_at(ping.time_s):
                 yield PlacedPing(ping, odometry, self._altitude_at(ping.time_s))
             else:
-                self._dropped[_UNPLACED] += 1
+                self._leave_out(ping, _UNPLACED)
 
     def _must_wait(self, time_s: float) -> bool:
         newest_s = max(self._latest.values())

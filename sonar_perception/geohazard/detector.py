@@ -13,9 +13,9 @@ from sonar_perception.geohazard import outlines, shadow
 from sonar_perception.geohazard.config import GeohazardConfig
 from sonar_perception.geohazard.grouping import groups
 from sonar_perception.geohazard.objects import hazard_mask, objects
+from sonar_perception.geohazard.resolution import is_resolved
 from sonar_perception.geohazard.segmenter import Segmenter
 
-MIN_CELLS_ACROSS = 3
 _MAX_OUTCROP_M = 150.0
 """A longer outcrop is reported in parts, so that the vehicle hears of it in time."""
 _SAME_BOULDER = 0.3
@@ -69,7 +69,7 @@ class Detector:
             frame, marked, boulder_cells, *maps, min_score=self._config.min_score
         ):
             part = region.measure(frame.grid, "", score)
-            if part.length_m > (MIN_CELLS_ACROSS - 0.01) * cell_m * _stretch(region, nadir, cell_m):
+            if is_resolved(frame, region, part.length_m, nadir):
                 mask[region.window] |= region.mask
                 if frame.core[region.window][region.mask].any():
                     yield _sighted(part, frame, region, nadir), _runs_on(frame, region)
@@ -83,16 +83,6 @@ class Detector:
             replace(each, label="rock" if each.length_m > self._config.max_boulder_m else "boulder")
             for each in sorted(found, key=lambda each: -each.score)
         ]
-
-
-def _stretch(region: Region, nadir: tuple[np.ndarray, np.ndarray] | None, cell_m: float) -> float:
-    """Cells to a range sample. Near nadir, one grain of speckle is as large as a boulder."""
-    if nadir is None:
-        return 1.0
-    rows, columns = region.window
-    nadir_row, altitude_m = (float(each[columns.start]) for each in nadir)
-    ground_m = (abs((rows.start + rows.stop) / 2 - nadir_row) + 1) * cell_m
-    return 1.0 if math.isnan(altitude_m) else math.hypot(ground_m, altitude_m) / ground_m
 
 
 def _runs_on(frame: Frame, region: Region) -> bool:

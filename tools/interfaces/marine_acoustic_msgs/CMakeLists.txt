@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
 project(marine_acoustic_msgs)
-set(dependencies std_msgs)
+set(dependencies geometry_msgs std_msgs)
 set(definitions ${PROJECT_SOURCE_DIR}/../../../sonar_core/definitions/${PROJECT_NAME})
 include(../interfaces.cmake)

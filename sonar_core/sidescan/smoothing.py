@@ -1,8 +1,10 @@
-"""Turns the navigation that an XTF repeats with each ping into a smooth track.
+"""Turns the navigation that a log repeats with each ping into a smooth track.
 
 Fixes arrive more slowly than pings and are held in between, so used as they stand they would cut
 the seabed into steps.
 """
+
+import math
 
 import numpy as np
 from scipy.ndimage import median_filter
@@ -12,14 +14,7 @@ from sonar_core.ping import MAX_SPEED_M_S
 
 MAX_FIX_GAP_S = 30.0
 MAX_EXTRAPOLATION_S = 2.0
-
-
-def spread_times(time_s: np.ndarray) -> np.ndarray:
-    """Pings that share a stamp, spread up to the next stamp."""
-    changes = np.flatnonzero(np.diff(time_s, prepend=-np.inf))
-    if len(changes) in (1, len(time_s)):
-        return time_s
-    return time_s[0] + _linear(np.arange(len(time_s)), changes, time_s[changes] - time_s[0])
+_PAUSE_S, _EVEN_STEP_S, _LAYBACK_S = 2.0, 0.04, 3.0
 
 
 def smooth_positions(time_s: np.ndarray, points: np.ndarray, latency_s: float) -> np.ndarray:
@@ -58,12 +53,28 @@ def course(time_s: np.ndarray, track: np.ndarray) -> np.ndarray:
     return np.unwrap(np.arctan2(north, east))
 
 
+def smooth_layback(time_s: np.ndarray, layback_m: np.ndarray) -> np.ndarray:
+    """0 is a reading that dropped out."""
+    return smooth(time_s, fill_gaps(np.where(layback_m == 0, np.nan, layback_m)), _LAYBACK_S)
+
+
 def smooth(time_s: np.ndarray, values: np.ndarray, sigma_s: float) -> np.ndarray:
-    """A Gaussian that starts afresh after each pause in pinging."""
-    steps_s = np.diff(time_s)
-    sigma = min(sigma_s / max(float(np.median(steps_s)), 0.01), len(time_s) / 4)
-    pieces = np.split(values, np.flatnonzero(abs(steps_s) > 2.0) + 1)
-    return np.concatenate([smooth_series(piece, sigma) for piece in pieces])
+    """A Gaussian in time, however unevenly the pings come. It starts afresh after each pause."""
+    pauses = np.flatnonzero(np.diff(time_s) > _PAUSE_S) + 1
+    pieces = zip(np.split(time_s, pauses), np.split(values, pauses), strict=True)
+    return np.concatenate([_smooth_piece(own_s, own, sigma_s) for own_s, own in pieces])
+
+
+def _smooth_piece(time_s: np.ndarray, values: np.ndarray, sigma_s: float) -> np.ndarray:
+    duration_s = time_s[-1] - time_s[0]
+    if duration_s <= 0:
+        return values
+    count = math.ceil(duration_s / _EVEN_STEP_S) + 1
+    even_s = np.linspace(time_s[0], time_s[-1], count)
+    sigma = min(sigma_s, duration_s / 4) * (count - 1) / duration_s
+    series = values.reshape(len(values), -1).T
+    even = [smooth_series(np.interp(even_s, time_s, each), sigma) for each in series]
+    return np.transpose([np.interp(time_s, even_s, each) for each in even]).reshape(values.shape)
 
 
 def _linear(wanted: np.ndarray, at: np.ndarray, values: np.ndarray) -> np.ndarray:

@@ -1,0 +1,14 @@
+std_msgs/Header header
+uint8 type
+uint32 time
+uint8 frequency_id
+int16 gain
+uint16 decimation
+float32 max_duration
+uint8[] port_channel
+uint8[] starboard_channel
+uint8[] port_channel_angle_high
+uint8[] port_channel_angle_low
+uint8[] starboard_channel_angle_high
+uint8[] starboard_channel_angle_low
+uint8[] extra_channel
