@@ -22,9 +22,14 @@ def write_xtf(
     channels: tuple[tuple[Side, int], ...] = SIDES,
     kind: str = "<u2",
     edit: Callable[[pyxtf.XTFPingHeader], bytes | None] = lambda header: None,
+    edit_info: Callable[[pyxtf.XTFChanInfo], None] = lambda info: None,
+    store: Callable[[pyxtf.XTFPingChanHeader, np.ndarray], np.ndarray] = lambda own, samples: (
+        samples
+    ),
 ) -> None:
     """`edit` may change a ping's header, and give packets to go before it.
 
+    `edit_info` may change a channel's description, and `store` its header and samples in a ping.
     Only the channels of the highest frequency hold the echoes.
     """
     header = pyxtf.XTFFileHeader()
@@ -36,23 +41,27 @@ def write_xtf(
     for info, (side, frequency) in zip(header.ChanInfo, channels, strict=False):
         info.TypeOfChannel, info.Frequency = 1 if side == Side.PORT else 2, frequency
         info.BytesPerSample, info.SampleFormat = np.dtype(kind).itemsize, 5 * (kind == "<f4")
+        edit_info(info)
     highest = max(frequency for _, frequency in channels)
     with path.open("wb") as file:
         file.write(bytes(header))
-        for odometry, altitude_m, pings in _by_ping(readings):
+        for odometry, altitude_m, pings in by_ping(readings):
             ping, body = _ping_header(odometry, altitude_m, place), b""
             for number, (side, frequency) in enumerate(channels):
                 own, samples = pyxtf.XTFPingChanHeader(), pings[side].samples[::-side]
-                own.ChannelNumber, own.NumSamples = number, len(samples)
-                own.SlantRange = pings[side].range_m
-                scale = {"u1": 1 / 32, "<u4": 60_000}.get(kind, 1) * (frequency == highest)
+                own.ChannelNumber, own.SlantRange = number, pings[side].range_m
+                samples = store(own, samples)
+                own.NumSamples = len(samples)
+                scale = {"u1": 1 / 32, "<u4": 60_000}.get(kind, 1)
+                if frequency < highest:
+                    samples = np.full_like(samples, 7)
                 body += bytes(own) + (samples * float(scale)).astype(kind).tobytes()
             ping.NumChansToFollow = len(channels)
             ping.NumBytesThisRecord = ctypes.sizeof(ping) + len(body)
             file.write((edit(ping) or b"") + bytes(ping) + body)
 
 
-def _by_ping(readings: Iterable[Reading]) -> Iterator[tuple[Odometry, float, dict[Side, Ping]]]:
+def by_ping(readings: Iterable[Reading]) -> Iterator[tuple[Odometry, float, dict[Side, Ping]]]:
     odometry, altitude_m, pings = Odometry(0, 0, 0, 0), 0.0, {}
     for reading in readings:
         if isinstance(reading, Odometry):

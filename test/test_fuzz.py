@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmark import endless
+from benchmark.jsf_writer import write_jsf
 from benchmark.xtf_writer import write_xtf
 from sonar_core.errors import InputError
 from sonar_core.inference import Model, sealed
@@ -38,6 +39,7 @@ def damaged(data, changes):
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("fuzz")
     write_xtf(folder / "a.xtf", endless.run(0, 6, samples=40))
+    write_jsf(folder / "a.jsf", endless.run(0, 6, samples=40))
     (folder / "a.mcap").write_bytes((FIXTURES / "release-0.1.mcap").read_bytes())
     np.savez(
         folder / "a.npz",
@@ -52,7 +54,7 @@ def folder(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("name", ["a.xtf", "a.mcap", "a.npz", "a.yaml"])
+@pytest.mark.parametrize("name", ["a.xtf", "a.jsf", "a.mcap", "a.npz", "a.yaml"])
 @settings(max_examples=150)
 @given(edits)
 def test_a_damaged_input(folder, name, changes):

@@ -156,7 +156,8 @@ class Log(Recording):
         misplaced, resets = Counter[str](), list[float]()
         repair = Repair[Record]("ping", misplaced, resets, _RESET_S)
         for record in self._heard(dropped):
-            content = tuple(zlib.crc32(each.samples.tobytes()) for each in record.echoes.values())
+            echoes = (zlib.crc32(each.samples.tobytes()) for each in record.echoes.values())
+            content = np.array(record.navigation).tobytes(), *echoes
             yield from _restamped(repair.add(record.navigation.time_s, record, content))
             while misplaced:
                 cause, count = misplaced.popitem()

@@ -76,7 +76,8 @@ def rise(echoes: np.ndarray) -> np.ndarray:
     unheard = np.isnan(level).astype(np.float32)
     level = np.nan_to_num(level)
     before = _mean_from(level, edge, back=edge)
-    after = np.minimum(_mean_from(level, edge), _mean_from(level, lasting))
+    later = _mean_from(level, lasting - edge, back=-edge)
+    after = np.minimum(_mean_from(level, edge), later)
     measured = _mean_from(unheard, edge + lasting, back=edge) < 1e-4
     measured[:, : max(edge, round(echoes.shape[1] * _BLANKED_SHARE))] = False
     measured[:, -lasting:] = False

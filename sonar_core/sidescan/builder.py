@@ -26,7 +26,7 @@ class FrameBuilder:
     """Takes readings as they arrive, and holds little more than one frame's worth.
 
     Every ping ends up in the core of one frame, or is counted once in `dropped`. Those stamped
-    before `since_s` are neither: they only settle the gain and the bottom track.
+    before `since_s` are neither: they only settle the gain, the bottom track and where frames end.
     """
 
     def __init__(
@@ -41,7 +41,7 @@ class FrameBuilder:
         self.dropped = Counter[str]() if dropped is None else dropped
         self._since_s = since_s - config.latency_s
         self._streams = Streams(self.dropped)
-        self._framer = Framer(config, self._leave_out)
+        self._framer = Framer(config, self._leave_out, self._since_s)
         self._start()
 
     @property
@@ -109,8 +109,7 @@ class FrameBuilder:
         return self._frame(self._seabed.flush()) + self._framer.flush()
 
     def _frame(self, pings: list[SeabedPing]) -> list[Frame]:
-        wanted = (each for each in pings if each.ping.time_s >= self._since_s)
-        return [frame for each in wanted for frame in self._framer.add(each)]
+        return [frame for each in pings for frame in self._framer.add(each)]
 
 
 def _is_gap(a: Odometry, b: Odometry) -> bool:

@@ -23,8 +23,9 @@ def progress_m(a: Odometry, b: Odometry, max_turn_m: float = 16.0) -> float:
 
 
 class Framer:
-    def __init__(self, config: FrameConfig, leave_out: LeaveOut) -> None:
-        self._config, self._leave_out = config, leave_out
+    def __init__(self, config: FrameConfig, leave_out: LeaveOut, since_s: float) -> None:
+        """Pings from before `since_s` are in no frame."""
+        self._config, self._leave_out, self._since_s = config, leave_out, since_s
         self._pings: list[SeabedPing] = []
         # Indices into _pings. What lies before and after the core is its margin.
         self._core_start = 0
@@ -65,7 +66,7 @@ class Framer:
 
     def _build(self, end: int) -> list[Frame]:
         core = slice(self._core_start, end)
-        if self._pings[core] and (frame := lay_out(self._pings, core, self._config)):
+        if frame := lay_out(self._pings, core, self._config, self._since_s):
             return [frame]
         for each in self._pings[core]:
             self._leave_out(each.ping, "it covers no seabed")

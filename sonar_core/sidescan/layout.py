@@ -17,23 +17,31 @@ _SPACING_ROWS = 16
 """Rows of a frame to one of its ping spacing, which changes slowly across the track."""
 
 
-def lay_out(pings: Sequence[SeabedPing], core: slice, config: FrameConfig) -> Frame | None:
-    """The pings round `core` are its margins. None if the core covers no cell."""
+def lay_out(
+    pings: Sequence[SeabedPing], core: slice, config: FrameConfig, since_s: float
+) -> Frame | None:
+    """The pings round `core` are its margins. None if the core covers no cell.
+
+    Pings from before `since_s` shape the grid as they otherwise would, but are not shown.
+    """
+    shown = [each for each in pings[core] if each.ping.time_s >= since_s]
     by_side = ([each for each in pings if each.ping.side == side] for side in Side)
-    swaths = [Swath.of(own, config) for own in by_side if len(own) > 1]
-    if not swaths:
+    if not shown or not (swaths := [Swath.of(own, config) for own in by_side if len(own) > 1]):
         return None
-    track = _track(pings[core], max(swaths, key=lambda swath: len(swath.time_s)))
+    fullest = max(swaths, key=lambda swath: len(swath.time_s))
+    track = _track(pings[core], fullest)
     heading = track.yaw[track.centre] + math.radians(config.sonar_yaw_deg)
     grid = Grid.around(
         np.concatenate([swath.outline() for swath in swaths]),
         track.pose(track.centre)._replace(yaw=heading),
         max(each.resolution_m for each in pings),
     )
+    if len(shown) < len(pings[core]):
+        track = _track(shown, fullest)
     until_s = pings[core.stop].ping.time_s if core.stop < len(pings) else math.inf
     amplitude = np.zeros(grid.shape, np.float32)
     valid, owned = np.zeros(grid.shape, bool), np.zeros(grid.shape, bool)
-    samplings = tuple(swath.sampling(grid) for swath in swaths)
+    samplings = tuple(swath.sampling(grid, since_s) for swath in swaths)
     for swath, (echoes, rows, ping, sample) in zip(swaths, samplings, strict=True):
         values = look_up(echoes, ping, sample)
         first, last = np.searchsorted(swath.time_s, [pings[core.start].ping.time_s, until_s])

@@ -60,8 +60,8 @@ class Swath:
         outward = np.c_[-np.sin(self.heading), np.cos(self.heading)]
         return np.r_[self.nadir, self.nadir + reach[:, None] * outward]
 
-    def sampling(self, grid: Grid) -> Sampling:
-        """The ping and the sample at each cell.
+    def sampling(self, grid: Grid, since_s: float) -> Sampling:
+        """The ping and the sample at each cell, for the pings from `since_s` on.
 
         Along each ping to where it crosses the grid's rows, which is the slant-range correction,
         then along each row between the pings, wherever odometry put them.
@@ -80,6 +80,7 @@ class Swath:
         ground_m = self.side * (rows - span[:, None]) * grid.resolution_m / np.cos(skew)
         crossings = (np.hypot(ground_m, self.seabed_m) / self.echoes.step_m).astype(np.float32)
         crossings[ground_m < BLIND * self.seabed_m] = np.nan
+        crossings[:, self.time_s < since_s] = np.nan
         row = np.broadcast_to(np.arange(len(span))[:, None], ping.shape)
         sample = look_up(crossings, row, ping)
         for index in np.flatnonzero(self.after_gap):

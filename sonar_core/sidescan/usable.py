@@ -54,6 +54,7 @@ class UsableRange:
         bins, first = np.arange(BINS), float(np.median(seabed_bins))
         is_near = (bins + 1 > first) & (bins < _NEAR_ALTITUDES * first)
         saturated = is_near & (np.median(clipped, axis=0) > _SATURATED)
+        saturated[:-1] |= saturated[1:]  # The bin before may be partly water.
         return (bins < reach(even, odd, seabed_bins)) & ~saturated
 
 

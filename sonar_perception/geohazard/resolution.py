@@ -10,7 +10,7 @@ from sonar_core.frame import PING_SPACING, SAMPLE_SPACING, Frame
 MIN_SAMPLES = 2.99
 """Three range samples, less rounding."""
 MIN_PINGS = 3.0
-"""On fewer, as at speed or where pings are lost, its highlight and shadow must be beyond speckle."""
+"""On fewer, as at speed or where pings are lost, highlight and shadow must be beyond speckle."""
 _SPECKLE_SIGMAS = 5.3
 """About the most that speckle gave among the network's false boulders on bare seabed."""
 _SURROUNDING_CELLS, _LONGEST_SHADOW_CELLS = 30, 80
