@@ -1,6 +1,6 @@
 """Between metres in a CRS and latitude and longitude."""
 
-from functools import cache
+from functools import lru_cache
 
 import numpy as np
 import pyproj
@@ -43,7 +43,7 @@ def anchored_crs(lon: float, lat: float, x: float, y: float, turn: float = 0.0) 
     return f"+proj=omerc +lat_0={lat:.9f} +lonc={lon:.9f} {axis} {shift}"
 
 
-@cache
+@lru_cache(64)
 def _transformer(source: str, target: str) -> pyproj.Transformer:
     return pyproj.Transformer.from_crs(source, target, always_xy=True)
 

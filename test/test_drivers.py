@@ -207,3 +207,34 @@ def test_odometry_in_utm_coordinates_is_given_that_crs():
     anchor = Anchor()
     anchor.add(*HOME, *geodesy.reproject(HOME + 0.5, UTM, geodesy.WGS84))
     assert anchor.fit().crs == UTM
+
+
+@pytest.mark.parametrize("name", ["ROS 1", "other drivers"])
+def test_the_player_sends_other_types_as_the_standard_ones(graph, tmp_path, name):
+    from sonar_auv.msg import SonarFrame
+    from sonar_core.ros.frames import from_message
+
+    if name == "ROS 1":
+        bag = write(tmp_path / "dive.bag", standard(), Stores.ROS1_NOETIC)
+    else:
+        bag = write(tmp_path / "bag", other_drivers())
+    heard = graph.listen(SonarFrame, "frames")
+    graph.start("sonar_core.nodes.frame_builder", lossless=True)
+    graph.start("sonar_core.nodes.bag_player", bag=str(bag), rate=30)
+    graph.until(lambda: len(heard) == 3 and "altitude received" in graph.status("frame_builder"))
+    assert disc(map(from_message, heard))[0] == approx(PLATE, abs=0.1)
+
+
+def test_the_node_takes_a_dvl_and_names_a_type_that_it_is_not_set_for(graph):
+    from marine_acoustic_msgs.msg import Dvl
+
+    graph.node.create_publisher(Dvl, "sonar_image_port", 10)
+    graph.start("sonar_core.nodes.frame_builder", altitude_type=DVL)
+    altitude = graph.talk(Dvl, "altitude")
+    graph.status("frame_builder")
+    for value in (6.0, -1.0):
+        altitude.publish(Dvl(altitude=value))
+    graph.until(lambda: graph.status("frame_builder").get("altitude received") == "2")
+    status = graph.status("frame_builder")
+    assert status["dropped"] == status["dropped altitude: the DVL has no bottom lock"] == "1"
+    assert f"sonar_image_port is sent as {DVL}" in status["message"]

@@ -55,12 +55,14 @@ class BagPlayer(SonarNode):
             (_OTHER_INPUTS[kind], t) for t, kind in bag.types.items() if kind in _OTHER_INPUTS
         ]
         self._outputs: dict[str, Any] = {}
+        # Fixes that a node could not take are replaced by the CRS that was fitted to them.
+        has_fixes = "fix" in bag.topics and not bag.definitions[bag.topics["fix"]].is_ros1
         for role, topic in [*bag.topics.items(), *others]:
-            if role not in ("crs", "fix"):
+            if role != "crs" and (has_fixes or role != "fix"):
                 self._roles.setdefault(topic, []).append(role)
                 kind = message_class(TOPIC_TYPES.get(role, bag.types[topic]))
                 self._outputs[role] = self.output(kind, role, LATCHED if role == _MODE else 5000)
-        if bag.crs:  # Fitted to all of the fixes, as the commands do.
+        if bag.crs and not has_fixes:
             self.output(String, "crs", LATCHED).publish(String(data=bag.crs))
         self._is_standard: dict[str, bool] = {}
         self._pings = [self._outputs[role] for role in SIDES if role in self._outputs]
@@ -97,7 +99,7 @@ class BagPlayer(SonarNode):
         definition = self._bag.definitions[topic]
         if not self._is_standard.get(topic):
             same_name = definition.name == TOPIC_TYPES.get(role)
-            self._is_standard[topic] = same_name and is_jazzy(definition, data)
+            self._is_standard[topic] = role == "fix" or (same_name and is_jazzy(definition, data))
         if role in TOPIC_TYPES and not self._is_standard[topic]:
             _, data = encode(self._bag.decode(self._decoder, role, topic, received_s, data))
         self._outputs[role].publish(bytes(data))

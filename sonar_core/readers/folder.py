@@ -10,6 +10,7 @@ from sonar_core.readers import formats
 from sonar_core.readers.sidecar import read_sidecar
 
 IMAGE_SUFFIXES = formats.IMAGE.suffixes + formats.TIFF.suffixes
+SIDECAR_SUFFIXES = formats.SIDECAR.suffixes
 _STORAGE = re.compile(r"(?P<bag>[^.].*?)(?P<part>_\d+)?\.(mcap|db3)(\.zstd)?", re.IGNORECASE)
 
 
@@ -36,7 +37,7 @@ def files_of(path: Path) -> list[Path]:
     """The files that reading an input reads."""
     if path.is_dir() or path.name == "metadata.yaml":
         return sorted(filter(is_storage, (path if path.is_dir() else path.parent).iterdir()))
-    if path.suffix.lower() in formats.SIDECAR.suffixes:
+    if path.suffix.lower() in SIDECAR_SUFFIXES:
         with suppress(InputError):  # Opening it says what is wrong.
             sidecar = read_sidecar(path)
             names = (sidecar.image, sidecar.bathymetry, sidecar.vertical_uncertainty)
