@@ -52,6 +52,11 @@ class History:
         return sum(fix is not None for fix in self.fixes[:frames])
 
     @property
+    def merit(self) -> float:
+        """For ranking. Each further fix counts, since it had to lie where the last one said."""
+        return self.evidence + _CHANCE_SCORE * self.fixes_in()
+
+    @property
     def has_fix(self) -> bool:
         return self.fixes_in(1) == 1
 

@@ -18,7 +18,9 @@ from sonar_nav_tr.placement import Placement
 
 _SAME_TRACK = 0.2
 """As a share of the reach to one side."""
-_SEARCHED, _MOST_SHAPES = [*SHAPE, SKEW], 90
+_SEARCHED, _MOST_SHAPES = [*SHAPE, SKEW], 140
+_HOPELESS_SHAPES = 600
+"""A frame that could have this many, as in a tight turn, is not worth trying them on."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +67,8 @@ class Attempt:
             return belief, Prediction(matrix, covariance)
 
         offsets, distances = shapes.lattice(covariance[np.ix_(_SEARCHED, _SEARCHED)])
+        if len(offsets) > _HOPELESS_SHAPES:
+            return belief, Prediction(matrix, covariance, luck=2 * math.log(len(offsets)))
         offsets, distances = offsets[:_MOST_SHAPES], distances[:_MOST_SHAPES]
         noise = np.eye(len(_SEARCHED)) * (shapes.SPACING_CELLS / 3) ** 2
         narrowed = belief.given(jacobian[_SEARCHED], np.zeros(len(_SEARCHED)), noise)

@@ -220,7 +220,8 @@ class Localizer:
         """If the seabed contradicts the leader, a current that odometry missed may be why."""
         if not self.leader or not self.leader.history.contradictions or not self._last_sure:
             return
-        if any(each.history.has_fix for each in self._others):
+        is_wide_already = self.leader.belief.adrift and not self._confirmed
+        if is_wide_already or any(each.history.has_fix for each in self._others):
             return
         belief, odometry, time_s, *_ = self._last_sure
         doubting = Hypothesis(belief.set_adrift(self.config), History(trust_m=0.0))
@@ -245,7 +246,7 @@ class Localizer:
     def _choose(self, query: Query) -> None:
         """Keeps the best distinct hypotheses, and promotes one that is confirmed and unrivalled."""
         kept: list[Hypothesis] = []
-        for each in sorted(self._others, key=lambda other: -other.history.evidence):
+        for each in sorted(self._others, key=lambda other: -other.history.merit):
             alive = each.history.fixes_in(_PATIENCE_FRAMES) and each.history.evidence > 0
             if alive and not any(self._agree(other, each, query) for other in kept):
                 kept.append(each)

@@ -25,9 +25,11 @@ _RANGES = np.array([-0.8, -0.45, -0.15, 0.15, 0.45, 0.8])
 """Where each ping is sampled, as shares of its reach to port."""
 _LIVE_PINGS = 9
 _LATEST_S = 5.0
-_KNOWN_BEND, _UNKNOWN_BEND = 0.5, 2.5
+_KNOWN_BEND, _UNKNOWN_BEND = 0.5, 3.0
 """How far a bend in a view shifts its match, against the bend's own size. The match settles on the
 part that fits the prediction, so a bend that was not predicted hides the most."""
+_CLEAR_SCORE = 14.0
+"""A bent view that scores less may have matched in part only."""
 _CROSSED_M, _TURNED_M = 0.5, 0.5
 """How far relief seems to move when it is seen at right angles, and for each radian that a frame
 turns, since features are made for a straight track."""
@@ -129,7 +131,9 @@ class Placement:
 
     def corrected(self, belief: Belief, fix: Fix, near: Belief | None = None) -> Belief:
         """An iterated Kalman update, which starts from `near` if that is a better guess."""
-        state, noise = (near or belief).mean, fix.covariance + self._misfit(near or belief)
+        weakness = max(_CLEAR_SCORE / fix.score, 1) if fix.score else 1
+        noise = fix.covariance + weakness**2 * self._misfit(near or belief)
+        state = (near or belief).mean
         for _ in range(_ITERATIONS):
             matrix, jacobian = self.linearised(state)
             missed = self._query.axes.warp(matrix, fix.matrix)

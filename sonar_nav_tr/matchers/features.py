@@ -16,6 +16,9 @@ _PATCHES = 0.22
 """The weight of broad patches beside fine detail. They are strong, but there are few of them."""
 _CLIP = 2.0
 """In standard deviations. No single boulder or bright line may carry a match."""
+_STEEP = 0.6
+"""Nearer to the track than this share of the altitude, a small error in altitude shows the water
+column, and moves the seabed by metres."""
 _RELIEF_CELLS = 16.0
 """Shorter waves across the track are mostly slope, and longer ones mostly reflectivity."""
 
@@ -26,7 +29,8 @@ def features(view: View, scale: float = 1.0, relief: bool = True) -> np.ndarray:
     `scale` is the view's cells to one of the route's: 0.5 for a halved view. `relief` takes fine
     detail for light and shade; without it, all is taken for reflectivity.
     """
-    valid, across = view.grey > 0, view.rows_from_track()
+    across = view.rows_from_track()
+    valid = (view.grey > 0) & (np.abs(across) >= _steep_cells(view))
     level = np.maximum(view.grey, _DEEPEST_SHADOW).astype(np.float32)
     near, far = (masked_blur(level, valid, each * _DETAIL_CELLS * scale) for each in (1, 4))
     if not relief:  # What is finest across the track is shading all the same, so it is left out.
@@ -47,6 +51,11 @@ def features(view: View, scale: float = 1.0, relief: bool = True) -> np.ndarray:
         detail = np.where(across > 0, down, up) * valid
     spread = 1.25 * masked_blur(np.abs(detail), valid, 3 * _DETAIL_CELLS * scale)
     return np.clip(detail / np.maximum(spread, np.float32(0.3)), -_CLIP, _CLIP)
+
+
+def _steep_cells(view: View) -> float:
+    altitude_m = float(np.nan_to_num(view.track.altitude_m).mean())
+    return min(_STEEP * altitude_m / view.grid.resolution_m, view.grid.shape[0] / 8)
 
 
 @cache
