@@ -10,7 +10,6 @@ from sonar_core.frame import Frame
 from sonar_core.ping import Odometry
 from sonar_core.readers.recording import Recording
 from sonar_core.readers.source import Source
-from sonar_core.timeline import Timeline
 from sonar_nav_tr.localizer import Estimate
 from sonar_nav_tr.navigator import Navigator
 
@@ -52,13 +51,7 @@ def localize(navigator: Navigator, source: Source) -> Iterator[tuple[Frame, Esti
 
 
 def _odometry(source: Recording) -> Iterator[Odometry]:
-    """Up to the first time that the clock goes back. It is read apart from the frames."""
-    stamps = Timeline[Odometry]("odom", Counter())
+    """It is read apart from the frames, so that what is dropped is counted once."""
     twin = copy.copy(source)
     twin.dropped = Counter()
-    for reading in twin.readings():
-        if isinstance(reading, Odometry):
-            for _, odometry, restarts in stamps.add(reading.time_s, reading, reading):
-                if restarts:
-                    return
-                yield odometry
+    return (each for each in twin.readings() if isinstance(each, Odometry))

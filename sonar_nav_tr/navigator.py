@@ -21,6 +21,7 @@ from sonar_nav_tr.outcome import Code, Outcome
 from sonar_nav_tr.planner import Waypoints
 from sonar_nav_tr.position import Position, SatelliteFix
 from sonar_nav_tr.route import Route
+from sonar_nav_tr.satellites import Satellites
 from sonar_nav_tr.sides import Sides
 from sonar_nav_tr.teacher import Teacher
 from sonar_nav_tr.watch import Watch
@@ -70,12 +71,13 @@ class Navigator:
         self.localizer: Localizer | None = None
         self._teacher: Teacher | None = None
         self._watch, self._sides = Watch(guidance), Sides()
+        self._satellites = Satellites()
         self._faults: list[str] = []
         self._calibration_is_due = False
 
     @property
     def crs(self) -> str | None:
-        """Of the odometry. Set it at each satellite fix.
+        """Of the odometry, as it was given or as the latest fix shows it.
 
         A route that is being taught keeps it as its anchor, and on a later dive it is the prior.
         """
@@ -84,7 +86,8 @@ class Navigator:
     @crs.setter
     def crs(self, crs: str | None) -> None:
         with self.lock:
-            self._crs, self._fix_is_new, self._since_fix_m = crs, True, 0.0
+            self._use_crs(crs)
+            self._satellites = Satellites()
 
     @property
     def state(self) -> State:
@@ -169,7 +172,7 @@ class Navigator:
         with self.lock:
             self._go_idle(Outcome(Code.INTERRUPTED, cause))
             self.guidance.correct(None)
-            self.continuity = Continuity()
+            self.continuity, self._satellites = Continuity(), Satellites()
 
     def close(self) -> None:
         self._finish_teaching()
@@ -182,6 +185,7 @@ class Navigator:
 
     def add_odometry(self, odometry: Odometry) -> None:
         with self.lock:
+            self._satellites.add_odometry(odometry)
             odometry = self.continuity.update(odometry)
             self._since_fix_m += self.guidance.travel_m(odometry)
             if self._teacher:
@@ -193,6 +197,12 @@ class Navigator:
                 self._end_path()
             elif self.is_guiding and (outcome := self._watch.check(self.guidance, odometry)):
                 self._end(outcome)
+
+    def add_fix(self, lon: float, lat: float) -> None:
+        """A good satellite fix, at the latest odometry."""
+        with self.lock:
+            if crs := self._satellites.add_fix(lon, lat):
+                self._use_crs(crs)
 
     def add_frame(self, frame: Frame) -> Estimate | None:
         """None while teaching, or without a route."""
@@ -281,6 +291,9 @@ class Navigator:
     def _has_order(self) -> bool:
         return self.mode != Mode.IDLE and self.outcome is None
 
+    def _use_crs(self, crs: str | None) -> None:
+        self._crs, self._fix_is_new, self._since_fix_m = crs, True, 0.0
+
     def _begin(self, mode: Mode) -> None:
         self.replaced = self.order if self._has_order else None
         self.mode = self.order = mode
@@ -308,7 +321,7 @@ class Navigator:
             return
         route, localizer = teacher.route, None
         with suppress(InputError):  # A full disk is no reason to stay out.
-            self._anchor(route)
+            self._anchor(route, is_final=True)
         with suppress(InputError):
             teacher.finish()
         if route:
@@ -345,9 +358,14 @@ class Navigator:
             return self._sides.on_route(route, node, route.poses[node, 2] + math.pi * is_back)
         return []
 
-    def _anchor(self, route: Route) -> None:
-        if self.crs and not route.crs and self.continuity.offset == Pose():
-            route.anchor(self.crs)
+    def _anchor(self, route: Route, is_final: bool = False) -> None:
+        """It is written as soon as it is known, and again if later fixes have changed it."""
+        with self.lock:
+            if self.continuity.offset != Pose() or (route.crs and not is_final):
+                return
+            crs = self._satellites.best_crs() or self.crs
+        if crs and crs != route.crs:
+            route.anchor(crs)
 
     def _keep_calibration(self) -> None:
         position = self.localizer and self.localizer.position

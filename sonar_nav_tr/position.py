@@ -15,7 +15,7 @@ from sonar_nav_tr.config import LocalizerConfig
 from sonar_nav_tr.route import Route
 
 _AT_END = unknowns.pose_variances(0.02, 0.02)
-_SATELLITE_M, _COMPASS_DEG = 5.0, 2.0
+_SATELLITE_M, _COMPASS_DEG = 5.0, 3.0
 """The two dives' satellite fixes, and their compasses, may differ by this much."""
 _PARALLAX = 0.01
 """Relief shifts the picture by about this share of the distance between the tracks."""

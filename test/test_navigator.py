@@ -14,7 +14,7 @@ from scipy.stats import ncx2
 from benchmark import closed_loop, endless, missions
 from sonar_core.config import FrameConfig
 from sonar_core.errors import InputError
-from sonar_core.geodesy import anchored_crs
+from sonar_core.geodesy import WGS84, anchored_crs, reproject
 from sonar_core.ping import Odometry, Ping, Side
 from sonar_core.sidescan.builder import FrameBuilder
 from sonar_nav_tr.arrival import chance_within
@@ -174,6 +174,18 @@ def test_a_later_dive_has_a_goal_from_its_satellite_fix(line):
     vehicle.run(135)
     assert navigator.outcome.code == Code.ARRIVED
     assert navigator.guidance.pose.x == approx(135, abs=0.5)
+
+
+def test_the_anchor_takes_the_turn_that_later_fixes_show(line):
+    vehicle, turned = line(), anchored_crs(11, 58, 0, 0, 0.5)
+    for x in range(0, 300, 2):
+        vehicle.navigator.add_odometry(Odometry(x + 1.0, x, 0, 0))
+        if not 2 < x < 280:
+            vehicle.navigator.add_fix(*reproject((x, 0), turned, WGS84))
+        vehicle.navigator.prepare(0)
+    vehicle.navigator.stop()
+    with Route.open(vehicle.navigator.route.path) as route:
+        assert reproject((150, 0), route.crs, turned) == approx((150, 0), abs=1)
 
 
 @given(st.floats(0, 7), st.floats(0.1, 4))

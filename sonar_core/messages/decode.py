@@ -56,19 +56,6 @@ def enu_frame_id(odometry: Any) -> str:
     return odometry.header.frame_id.removesuffix("_ned") or "odom"
 
 
-def crs_from_fix(fix: Any, odometry: Any, time_s: float, ned: bool = False) -> str | None:
-    """The CRS that puts an Odometry message at a NavSatFix. None if either is unusable."""
-    if fix.status.status < 0 or not 0 < abs(fix.latitude) <= 90 or not abs(fix.longitude) <= 360:
-        return None
-    from sonar_core.geodesy import anchored_crs
-
-    try:
-        at = decode_odometry(odometry, time_s, ned)
-    except InputError:
-        return None
-    return anchored_crs(fix.longitude, fix.latitude, at.x, at.y)
-
-
 def decode_fix(fix: Any) -> tuple[float, float] | None:
     """The longitude and latitude of a NavSatFix. None unless it is a good one."""
     is_placed = 0 < abs(fix.latitude) <= 90 and abs(fix.longitude) <= 360

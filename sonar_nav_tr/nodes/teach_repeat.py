@@ -18,7 +18,7 @@ from sonar_auv.srv import RouteFile
 from sonar_core.errors import InputError
 from sonar_core.frame import Frame
 from sonar_core.geodesy import metric_crs
-from sonar_core.messages.decode import crs_from_fix, decode_odometry, enu_frame_id, seconds
+from sonar_core.messages.decode import decode_fix, decode_odometry, enu_frame_id, seconds
 from sonar_core.ping import Odometry
 from sonar_core.ros import frames
 from sonar_core.ros.geometry import to_time
@@ -46,7 +46,6 @@ class TeachRepeatNode(SonarNode):
         self._navigator = Navigator(self.settings(LocalizerConfig), self.settings(GuidanceConfig))
         self._outputs = Outputs(self, self._config)
         self._announced: tuple[object, ...] = ()
-        self._odometry: nav.Odometry | None = None
         self._time_s, self._heard_s, self._crs_is_given = 0.0, 0.0, False
         self._forget_stamps()
         self._respawn = Respawn(
@@ -215,7 +214,7 @@ class TeachRepeatNode(SonarNode):
                 self._steer(*pair)
 
     def _steer(self, odometry: Odometry, message: nav.Odometry) -> None:
-        self._odometry, self._time_s = message, odometry.time_s
+        self._time_s = odometry.time_s
         self._steered_s, navigator = odometry.time_s, self._navigator
         with navigator.lock:
             navigator.add_odometry(odometry)
@@ -231,9 +230,8 @@ class TeachRepeatNode(SonarNode):
             self._goals.keep(goal.leg, path, self._time_s)
 
     def _on_fix(self, message: NavSatFix) -> None:
-        if self._odometry and not self._crs_is_given:
-            crs = crs_from_fix(message, self._odometry, self._time_s, self._config.odom_ned)
-            self._navigator.crs = crs or self._navigator.crs
+        if not self._crs_is_given and (fix := decode_fix(message)):
+            self._navigator.add_fix(*fix)
 
     def _on_crs(self, message: String) -> None:
         self._navigator.crs, self._crs_is_given = metric_crs(message.data), True
