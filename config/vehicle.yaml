@@ -16,6 +16,8 @@
     min_turn_radius: 10.0
     odometry_error: 0.015
     heading_error_deg_km: 8.0
+    mount_error: 1.0      # Lower it once the settings above are measured.
+    arrival_radius_m: 5.0
     transform: route_to_odom
 
 /**/csas_saliency:

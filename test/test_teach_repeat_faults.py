@@ -1,5 +1,6 @@
 """Nobody can restart teach_repeat at depth. These faults are sent to the real process."""
 
+import os
 import resource
 import signal
 import time
@@ -246,3 +247,17 @@ def test_under_overload_the_oldest_frames_go_and_the_pose_stays_fresh(graph, tmp
     graph.until(lambda: dive.matches and seconds(dive.matches[-1].header.stamp) > track.time_s[0])
     graph.until(lambda: int(dive.status()["dropped"]) + len(dive.matches) >= 200)
     assert len(dive.matches) < 100 and np.median(ages_s) < 0.3
+
+
+def test_a_slow_order_does_not_hold_up_the_pose(graph, tmp_path):
+    dive = Dive(graph, tmp_path)
+    dive.run(20)
+    os.mkfifo(slow := tmp_path / "slow")  # Opening it waits for a writer.
+    client = graph.node.create_client(RouteFile, "teach_repeat/load")
+    graph.until(client.service_is_ready)
+    answer = client.call_async(RouteFile.Request(path=str(slow)))
+    graph.spin(0.5)
+    assert dive.settle()[:2] == approx((20, 0), abs=0.5) and not answer.done()
+    slow.write_bytes(b"")
+    graph.until(answer.done)
+    assert not answer.result().success and dive.modes[-1].mode == "teach"

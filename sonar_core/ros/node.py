@@ -137,6 +137,8 @@ class SonarNode(LifecycleNode):
 
         def obey(request: Any, response: Any, done: Future) -> None:
             try:
+                if not self.active:
+                    raise InputError(f"{self.get_name()} is not active")
                 response.message, response.success = handle(request, response), True
             except InputError as error:
                 response.message = str(error)
@@ -147,9 +149,6 @@ class SonarNode(LifecycleNode):
             self._wake.trigger()
 
         async def respond(request: Any, response: Any) -> Any:
-            if not self.active:
-                response.message = f"{self.get_name()} is not active"
-                return response
             done = Future(executor=self.executor)
             self.worker.put_first(lambda: obey(request, response, done))
             await done
@@ -229,6 +228,7 @@ class SonarNode(LifecycleNode):
     def on_cleanup(self, _: Any) -> Any:
         self.active = False
         self.worker.stop()
+        self._obeyed.clear()  # Their services are about to go, and could not answer.
         if self.configured:
             self.attempt("cleanup", self.teardown)
         self.configured = False
