@@ -35,15 +35,12 @@ class Pictures:
     def maps(self) -> list[dict[str, Any]]:
         described = []
         for own, grids in zip(self._maps, self._grids, strict=True):
-            corners = np.concatenate(
-                [each.corners() for each in grids.values()] or [np.array([own.centre])]
-            )
             first, *others = own.lines
             described.append(
                 {
                     "name": f"{first} and {len(others)} more" if others else first,
-                    "low": corners.min(axis=0).tolist(),
-                    "high": corners.max(axis=0).tolist(),
+                    "low": own.low,
+                    "high": own.high,
                     "cell_m": min((each.resolution_m for each in grids.values()), default=0.1),
                 }
             )

@@ -25,7 +25,7 @@ from sonar_perception.geohazard.site import Site
 from sonar_perception.survey import gis, report
 from sonar_perception.survey.areas import Area, Placed, areas
 from sonar_perception.survey.chart import Chart
-from sonar_perception.survey.contact import REJECT, Final
+from sonar_perception.survey.contact import LABELS, REJECT, Final
 from sonar_perception.survey.identity import Identifier
 from sonar_perception.survey.masks import reviewed_mask
 from sonar_perception.survey.mosaic import write_mosaic
@@ -256,6 +256,8 @@ class Delivery:
         ]
         if words:
             _warn("%r is neither accept nor reject, so it counts as not reviewed", min(words))
+        if others := {each.row["label"] for each in self.standing} - {*LABELS}:
+            _warn("the label %r is not boulder or rock, so it counts as a target", min(others))
         unseen = [e for e in self.standing if not e.row["sightings"] and e.row["score"] is not None]
         if unseen:
             _warn(

@@ -12,6 +12,9 @@ from sonar_perception.survey.contact import COLUMNS, LABELS, PLACE, SIZES
 Cells = Mapping[str, str | None]
 _ROUNDING = {"x": 0.0051, "y": 0.0051, "lat": 5.1e-7, "lon": 5.1e-7} | dict.fromkeys(SIZES, 0.0051)
 """A spreadsheet saves a number as it shows it, which may be with fewer digits."""
+_THOUSANDS = re.compile(r"\s(?=\d{3})|,(?=[\d,]{3,}\.)|\.(?=[\d.]{3,},)")
+"""A mark that cannot be the decimal one: a space, or one with the other mark after it."""
+_MAX_MOVE_M = 1000.0
 _MAX_SIZE_M, _MAX_COORDINATE_M = 1e4, 1e8
 _MODEL_S_OWN = {*COLUMNS, "scene"} - {*_ROUNDING, "label", "review", "note"}
 
@@ -38,6 +41,10 @@ def changes(typed: Row, before: Row) -> Row:
         changed[PLACE] = [typed["x"], typed["y"]]
     elif any(each is not None for each in by_degrees):
         changed[PLACE] = from_degrees(before | typed, before["crs"])
+    if PLACE in changed:
+        moved_m = math.dist(changed[PLACE], (before["x"], before["y"]))
+        if moved_m > _MAX_MOVE_M:
+            raise InputError(f"it has moved by {moved_m:.0f} m; check its position's digits")
     return changed
 
 
@@ -64,7 +71,7 @@ def _number(name: str, text: str | None, written: float | None) -> float | None:
     if written is not None and _is_regrouped(text, written):
         return written
     try:
-        value = float(text.replace(",", "."))
+        value = float(_THOUSANDS.sub("", text).replace(",", "."))
     except ValueError:
         raise InputError(f"{name} is {text!r}, not a number") from None
     if written is not None and abs(value - written) <= _ROUNDING[name]:

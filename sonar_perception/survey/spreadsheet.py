@@ -36,7 +36,7 @@ class Sheet(NamedTuple):
     """Each with the number of its line. None is blank."""
 
 
-def parse(data: bytes, known: Sequence[str]) -> Sheet:
+def parse(data: bytes, known: Sequence[str], needed: Sequence[str] = ()) -> Sheet:
     """The `known` columns may be spelled in any case."""
     matches = charset_normalizer.from_bytes(
         data, cp_isolation=_ENCODINGS, threshold=1e9, preemptive_behaviour=False
@@ -60,6 +60,11 @@ def parse(data: bytes, known: Sequence[str]) -> Sheet:
         lines = [(reader.line_num + bool(first), cells) for cells in reader]
     except csv.Error as error:
         raise InputError(f"line {reader.line_num + bool(first)}: {error}") from None
+    if missing := [name for name in needed if name not in names]:
+        raise InputError(
+            f"its first row has no {missing[0]} column, so its reviews cannot be kept;"
+            " restore the headings, or move it"
+        )
     if twice := [name for name in names if name and names.count(name) > 1]:
         raise InputError(f"has two columns named {twice[0]!r}; rename one")
     rows = [(line, _row(names, cells, line)) for line, cells in lines if "".join(cells).strip()]

@@ -1,16 +1,16 @@
 """A survey folder: what the model found and what people decided, kept apart and read together."""
 
 import json
+import math
 from collections.abc import Sequence
-from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 from filelock import FileLock
 
 from sonar_core import geodesy
 from sonar_core.errors import InputError
-from sonar_core.pose import Pose
 from sonar_core.writers.detections import Row
 from sonar_core.writers.files import atomic
 from sonar_core.writers.folder import STATE
@@ -22,6 +22,7 @@ from sonar_perception.survey.journal import Journal
 from sonar_perception.survey.table import Table
 
 _DELIVERED = "delivered"
+_MAX_OUTSIDE_M = 1000.0
 
 
 class Map(NamedTuple):
@@ -31,16 +32,24 @@ class Map(NamedTuple):
     pixels: Matrix | None
     lines: dict[str, str]
     """Each one's name and recording."""
-    centre: Sequence[float]
+    low: Sequence[float]
+    high: Sequence[float]
+    """The corners of the seabed seen."""
     mosaics: list[str]
     """Files in the survey's folder."""
 
     @classmethod
     def of(cls, site: Site, mosaics: list[str]) -> "Map":
-        places = (each.grid.centre for line in site.lines[:1] for each in line.footprints)
-        centre = next(chain(places, (each.detection.pose for each in site.seen)), Pose())
+        points = [each.detection.pose[:2] for each in site.seen]
+        for line in site.lines:
+            for grid, *_, time_s in line.footprints:
+                points += site.placing(line, grid.centre, time_s).apply(grid.corners()).tolist()
+        low, high = (extreme(points or [(0, 0)], axis=0).tolist() for extreme in (np.min, np.max))
         lines = {line.name: line.recording for line in site.lines}
-        return cls(site.crs, site.lines[0].pixels, lines, centre[:2], mosaics)
+        return cls(site.crs, site.lines[0].pixels, lines, low, high, mosaics)
+
+    def metres_outside(self, x: float, y: float) -> float:
+        return math.dist((x, y), np.clip((x, y), self.low, self.high))
 
 
 class Survey:
@@ -118,6 +127,8 @@ class Survey:
         on = on or self._map_for(row)
         if row.get("x") is None or row.get("y") is None:
             row = row | dict(zip("xy", edits.from_degrees(row, on.crs), strict=True))
+        if (outside_m := on.metres_outside(row["x"], row["y"])) > _MAX_OUTSIDE_M:
+            raise InputError(f"an added object lies {outside_m:.0f} m outside the survey")
         source = row["source"] if row.get("source") in on.lines else next(iter(on.lines))
         return added(row | {"source": source, "crs": on.crs}, on.lines[source], on.pixels)
 
@@ -141,5 +152,5 @@ def was_delivered(folder: Path) -> bool:
 
 
 def _degrees_from(on: Map, row: Row) -> float:
-    lon, lat = geodesy.reproject(on.centre, str(on.crs), geodesy.WGS84)
+    lon, lat = geodesy.reproject(on.low, str(on.crs), geodesy.WGS84)
     return abs((row["lon"] - lon + 180) % 360 - 180) + abs(row["lat"] - lat)

@@ -22,9 +22,7 @@ _NEEDED = ("id", "x", "y", "length_m")
 
 def read_sheet(path: Path, data: bytes) -> Sheet:
     with reading(path):
-        sheet = spreadsheet.parse(data, COLUMNS)
-        if missing := [name for name in _NEEDED if name not in sheet.headings]:
-            raise InputError(f"has no {missing[0]} column, so its reviews cannot be kept; move it")
+        sheet = spreadsheet.parse(data, COLUMNS, _NEEDED)
         lines: dict[str | None, int] = {}
         for line, cells in sheet.rows:
             if cells["id"] and (first := lines.setdefault(cells["id"], line)) != line:
