@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmark import boulders, paper_student, paper_table
+from benchmark import boulders, paper_student, paper_table, reviews
 from benchmark.common import data
 from sonar_core.config import FrameConfig
 from sonar_core.detection import Detection
@@ -182,6 +182,7 @@ def _line(seabed: Seabed, start: Pose, error: Pose) -> Line:
 def run() -> Iterator[dict]:
     yield from shipped_on_real()
     yield from overlapping_lines()
+    yield from reviews.run()
     yield from trained_on_rock("pair", "transect")
     yield from trained_on_rock("fast", "transect")
     yield from trained_on_rock("paper", "transect")

@@ -12,7 +12,7 @@ import numpy as np
 import psutil
 from PIL import Image
 
-from benchmark import endless, long_route
+from benchmark import endless, large_review, long_route
 from benchmark.common import large_passes
 from benchmark.xtf_writer import write_xtf
 from sonar_core.ping import Ping
@@ -135,6 +135,6 @@ def nodes(folder: Path) -> Iterator[dict]:
 
 def run() -> Iterator[dict]:
     yield command("help", "--help")
-    for part in (side_scan, gigabytes, circular, long_route.measure, nodes):
+    for part in (side_scan, gigabytes, circular, large_review.measure, long_route.measure, nodes):
         with tempfile.TemporaryDirectory() as folder:
             yield from ({"data": "simulated"} | row for row in part(Path(folder)))

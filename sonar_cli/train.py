@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from sonar_cli import options
+from sonar_cli import options, surveys
 from sonar_cli.outputs import refuse_existing
 from sonar_cli.progress import progress
 from sonar_core.config import FrameConfig
@@ -36,10 +36,14 @@ def _trainer(argument: str) -> Callable[[Callable], click.Command]:
 @options.settings(ProxyConfig, FoldConfig)
 @options.settings(FrameConfig, only=("resolution", "decibels"))
 def geohazard(data: Path, out: Path, **values: Any) -> None:
-    """Boulders and rock, from DATA/images/ and the masks/ of some of them."""
+    """Boulders and rock, from a reviewed survey, or DATA/images/ and the masks/ of some of them."""
     _require_torch()
+    from sonar_perception.survey.table import NAME
     from sonar_train.geohazard import GeohazardTask
 
+    if (data / NAME).is_file() and not (data / "images").is_dir():
+        _from_reviews(data, out, values)
+        return
     config = ProxyConfig.pick(values)
     _segmenter(
         data, out, values, lambda items: GeohazardTask(config, items, FrameConfig.pick(values))
@@ -84,6 +88,25 @@ def matcher(data: Path, out: Path, **values: Any) -> None:
     with Route.open(data) as route:
         run = _run(out, values, [data])
         _finish(out, run, train(route, run, out))
+
+
+def _from_reviews(data: Path, out: Path, values: dict[str, Any]) -> None:
+    from sonar_perception.survey import journal
+    from sonar_perception.survey.survey import was_delivered
+    from sonar_train.from_reviews import train
+    from sonar_train.reviews import ReviewedSurvey
+
+    for config in (ProxyConfig, FoldConfig, FrameConfig):
+        if config.pick(values) != config():
+            raise InputError(f"{data}: is a survey, which takes only --effort and --seed")
+    refuse_existing(out, "a model")
+    surveys.job_in(data)
+    with surveys.opened(data, "geohazards") as (folder, store):
+        if not was_delivered(data):
+            surveys.deliver(folder, store)
+        survey = ReviewedSurvey(folder.path)
+        files = [data / journal.NAME, *map(survey.chart.imagery, survey.chart.entries)]
+        _say(out, train(survey, _run(out, values, filter(Path.exists, files)), out))
 
 
 def _segmenter(data: Path, out: Path, values: dict[str, Any], task: Callable[[Any], Any]) -> None:

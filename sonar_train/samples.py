@@ -129,7 +129,20 @@ def cut(
     rng: np.random.Generator,
 ) -> tuple[np.ndarray, np.ndarray]:
     """A crop and its axes, as `Crops.draw` gives them. `centre` and `scale` are x then y."""
-    size, room = np.array(shape[::-1]), np.array(sample.truth.shape[::-1])
+    planes = [*sample.channels, sample.truth, sample.weight]
+    return cut_planes(planes, shape, centre, scale, turn, mirror, rng)
+
+
+def cut_planes(
+    planes: Sequence[np.ndarray],
+    shape: tuple[int, int],
+    centre: np.ndarray,
+    scale: np.ndarray,
+    turn: float,
+    mirror: float,
+    rng: np.random.Generator,
+) -> tuple[np.ndarray, np.ndarray]:
+    size, room = np.array(shape[::-1]), np.array(planes[0].shape[::-1])
     angle = rng.uniform(-turn, turn)
     zoom = scale * np.where(rng.random(2) < (0.5, mirror), -1, 1)
     axes = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]) * zoom
@@ -140,10 +153,8 @@ def cut(
     warp = np.c_[axes, centre - low - axes @ size / 2]
     # The nearest cell, because interpolation would smooth the speckle that real frames have.
     flags = cv2.WARP_INVERSE_MAP | (cv2.INTER_NEAREST if scale.min() > 0.7 else cv2.INTER_LINEAR)
-    planes = (
-        each[window].astype(np.float32) for each in (*sample.channels, sample.truth, sample.weight)
-    )
-    return np.array([cv2.warpAffine(each, warp, shape[::-1], flags=flags) for each in planes]), axes
+    parts = (each[window].astype(np.float32) for each in planes)
+    return np.array([cv2.warpAffine(each, warp, shape[::-1], flags=flags) for each in parts]), axes
 
 
 def spliced(crop: np.ndarray, other: np.ndarray, rng: np.random.Generator) -> np.ndarray:
