@@ -9,7 +9,7 @@ from pytest import approx
 from shapely import get_parts
 
 from sonar_core.config import FrameConfig
-from sonar_core.detection import Detection, regions
+from sonar_core.detection import Detection, Region, regions
 from sonar_core.grid import Grid
 from sonar_core.pose import Pose
 from sonar_core.sidescan.builder import FrameBuilder
@@ -19,12 +19,14 @@ from sonar_perception.geohazard.catalogue import catalogue
 from sonar_perception.geohazard.config import CatalogueConfig
 from sonar_perception.geohazard.detector import Detector
 from sonar_perception.geohazard.line import Line
+from sonar_perception.geohazard.shadow import height_m
 from sonar_perception.geohazard.splitting import split
 from sonar_sim.config import SeabedConfig, SonarConfig, VehicleConfig
 from sonar_sim.objects import Thing
 from sonar_sim.patch import Label
 from sonar_sim.seabed import Seabed
 from sonar_sim.survey import Survey
+from support import speckled, waterfall
 
 CLEAR = SeabedConfig(rock=0, rubble=0, boulders_ha=0, scours_ha=0, targets_ha=0, ripples=0)
 STEADY = VehicleConfig(current_x_m_s=0, current_y_m_s=0, scale_error=0, speed_m_s=1.0)
@@ -134,3 +136,15 @@ def test_ragged_outlines_of_one_outcrop_always_join(seed):
         parts.append(max(blobs, key=lambda each: each.mask.sum()).measure(grid, "rock", 1))
     whole = outlines.joined([outlines.joined(parts[:2], 0.1), parts[2]], 0.1)
     assert min(outlines.overlap(whole, each, 0.1) for each in parts) > 0.97
+
+
+def test_speckle_is_seldom_taken_for_a_shadow():
+    (frame, *_) = waterfall(speckled(np.ones((100, 600), "f4"), 0), 0.1)
+    places = [
+        np.s_[top : top + 8, left : left + 8] for top in range(340, 520, 9) for left in (20, 50, 80)
+    ]
+    heights = [height_m(frame, Region(each, np.ones((8, 8), bool)), 299.5, 6) for each in places]
+    assert np.isnan(heights).mean() > 0.95
+    frame.amplitude[406:420, 20:28] *= 0.2
+    shaded = Region(np.s_[400:408, 20:28], np.ones((8, 8), bool))
+    assert height_m(frame, shaded, 299.5, 6) == approx(0.55, abs=0.1)

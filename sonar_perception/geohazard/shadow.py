@@ -2,6 +2,7 @@
 
 import math
 
+import cv2
 import numpy as np
 
 from sonar_core.detection import Region
@@ -10,6 +11,7 @@ from sonar_core.frame import Frame
 _MIN_CELLS = 2
 _MIN_DARKNESS = 0.7
 """The most amplitude that a shadow may have, against the seabed round it."""
+_MIN_SIGNIFICANCE = 2.0
 
 
 def height_m(frame: Frame, region: Region, nadir_row: float, altitude_m: float) -> float:
@@ -40,6 +42,20 @@ def height_m(frame: Frame, region: Region, nadir_row: float, altitude_m: float) 
         return math.nan
     if profile[start:end].mean() > _MIN_DARKNESS * seabed:
         return math.nan
+    strips = cv2.blur(frame.amplitude[around], (2 * half + 1, 1))[frame.valid[around]]
+    if _significance(profile[start:end], strips, depth) < _MIN_SIGNIFICANCE:
+        return math.nan
     ground_m = (abs(near - nadir_row) + np.array([start, end]) - 0.5) * frame.grid.resolution_m
     top_m, tip_m = np.hypot(ground_m, altitude_m)
     return float(altitude_m * (tip_m - top_m) / tip_m)
+
+
+def _significance(run: np.ndarray, strips: np.ndarray, depth: int) -> float:
+    """How much darker a run is than speckle makes the darkest run on an object so deep.
+
+    In standard deviations. The seabed's spread is taken from its bright side, away from shadows.
+    """
+    typical, bright = np.percentile(strips, (50, 75))
+    spread = max((bright - typical) / 0.674, 1e-6)
+    darker = (typical - run.mean()) / spread * math.sqrt(len(run))
+    return float(darker - math.sqrt(2 * math.log(1 + depth / len(run))))
