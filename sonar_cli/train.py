@@ -69,12 +69,16 @@ def flow(data: Path, out: Path, **values: Any) -> None:
     from sonar_core.readers import open_source
     from sonar_core.readers.folder import inputs_in
     from sonar_train.flow import pictures, train
+    from sonar_train.samples import with_seabed
 
     paths = inputs_in(data / "images" if (data / "images").is_dir() else data)
     if not paths:
         raise InputError(f"{data}: is not a folder with images in it")
     run, any_scale = _run(out, values, paths), FrameConfig(resolution=0.1)
-    images = [each for path in paths for each in pictures(open_source(path, any_scale).whole())]
+    sources = (open_source(path, any_scale) for path in paths)
+    frames = (each for source in sources for each in with_seabed(lambda s: [s.whole()], source))
+    if not (images := [each for frame in frames for each in pictures(frame)]):
+        raise InputError(f"{data}: has no picture with seabed in it")
     _finish(out, run, train(images, run, out))
 
 

@@ -16,7 +16,7 @@ from sonar_perception.csas.scene import Scene
 from sonar_perception.geohazard.config import GeohazardConfig
 from sonar_perception.geohazard.detector import Detector
 from sonar_perception.geohazard.line import scan
-from sonar_train.folder import Item, read_mask
+from sonar_train.folder import Item, read_mask, shows_no_seabed
 
 Segment = Callable[[Source], np.ndarray]
 
@@ -72,8 +72,13 @@ def compare(
             if source.pixels is None:
                 raise InputError(f"{item.mask}: only an image can have a mask")
             truth = read_mask(item.mask, source.pixels.shape)
-            with reading(item.path):
-                found = segment(source)
+            try:
+                with reading(item.path):
+                    found = segment(source)
+            except InputError as error:
+                if not shows_no_seabed(error):
+                    raise
+                found = np.zeros_like(truth)
             yield item, found, truth
 
 

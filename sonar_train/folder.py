@@ -10,6 +10,7 @@ import numpy as np
 from sonar_core.errors import InputError
 from sonar_core.readers.folder import IMAGE_SUFFIXES, inputs_in
 from sonar_core.readers.image import read_image
+from sonar_core.readers.source import NO_SEABED
 
 _TILE_OR_SIDE = re.compile(
     r"[_\- ]?((tile|patch|crop|sample|part)[_\- ]?\d+"
@@ -59,6 +60,10 @@ def read_mask(path: Path, shape: tuple[int, int]) -> np.ndarray:
     # JPEG and soft brushes leave faint values round an edge, where class numbers are few and exact.
     is_soft = len(np.unique(pixels)) > 16
     return pixels > (pixels.max() / 2 if is_soft else 0)
+
+
+def shows_no_seabed(error: InputError) -> bool:
+    return NO_SEABED in str(error)
 
 
 def _masks(folder: Path) -> Iterator[tuple[str, Path]]:

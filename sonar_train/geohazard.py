@@ -24,7 +24,7 @@ from sonar_train.networks.fast_unet import Committee, FastUNet, FineUNet
 from sonar_train.networks.paper_unet import PaperStudent, Teacher
 from sonar_train.proxy import calibrated_threshold, probability, proxy_labels
 from sonar_train.run import Run
-from sonar_train.samples import Crops, Sample, spliced, to_batch
+from sonar_train.samples import Crops, Sample, spliced, to_batch, with_seabed
 
 _TEACHER_STEPS, _TEACHER_CELLS = 600, 75_000
 _TEACHER_SEES = "linear_amplitude"
@@ -50,8 +50,10 @@ class GeohazardTask:
         self.teacher: nn.Module | None = None
         """That of the last training, if it had anything to label."""
         if config.layers == "auto":
-            firsts = [next(open_source(item.path, frames).frames()).layers.keys() for item in items]
-            layers = [name for name in LAYERS if all(name in each for each in firsts)]
+            sources = (open_source(item.path, frames) for item in items)
+            firsts = (next(with_seabed(self.frames, each), None) for each in sources)
+            held = [each.layers.keys() for each in firsts if each]
+            layers = [name for name in LAYERS if all(name in each for each in held)]
         else:
             layers = [name for name in LAYERS if config.layers in (name, "both")]
         seen = _STUDENT_SEES if config.student != "paper" else ["blurred_intensity"]

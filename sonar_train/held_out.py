@@ -62,7 +62,7 @@ class _Finder:
         self._found: dict[tuple[Line, int], list[shapely.Geometry]] = {}
 
     def shapes(self, line: Line, stored: StoredFrame) -> list[shapely.Geometry]:
-        if (key := (line, stored.offset)) not in self._found:
+        if (key := (line, stored.cells.offset)) not in self._found:
             found = self._detector.detect(self._survey.frame(line, stored)).detections
             found += self._detector.flush()
             self._found[key] = [polygon(e.outline, stored.grid.resolution_m / 2) for e in found]

@@ -16,6 +16,7 @@ from sonar_core.report.page import Section, write_report
 from sonar_train.evaluation import Confusion, Segment, compare
 from sonar_train.folder import Item
 from sonar_train.run import Run
+from sonar_train.samples import with_seabed
 
 _EXAMPLES = 8
 
@@ -75,7 +76,7 @@ def _example(
     item: Item, config: FrameConfig, found: np.ndarray, truth: np.ndarray
 ) -> figures.Figure:
     source, mosaic = open_source(item.path, config), Mosaic()
-    for frame in source.frames():
+    for frame in with_seabed(lambda each: each.frames(), source):
         mosaic.add(frame)
     grey, grid = mosaic.preview(8000)
     mosaic.close()

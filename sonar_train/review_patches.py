@@ -46,10 +46,10 @@ def patches(
     on_frame: dict[tuple[Line, int], list[Mark]] = {}
     for mark in marks:
         for stored in mark.frames:
-            on_frame.setdefault((mark.line, stored.offset), []).append(mark)
+            on_frame.setdefault((mark.line, stored.cells.offset), []).append(mark)
 
     def whole(line: Line, stored: StoredFrame) -> Patch:
-        return _labelled(survey, line, stored, on_frame.get((line, stored.offset), []))
+        return _labelled(survey, line, stored, on_frame.get((line, stored.cells.offset), []))
 
     labelled, cells = [], 0
     for index in np.random.default_rng(seed).permutation(len(marks)):

@@ -1,6 +1,7 @@
 """Frames as a network sees them, with their labels, and random crops of them."""
 
-from collections.abc import Callable, Iterable, Sequence
+import logging
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import cv2
@@ -11,7 +12,7 @@ from sonar_core.errors import InputError, reading
 from sonar_core.frame import Frame
 from sonar_core.readers import open_source
 from sonar_core.readers.source import Source
-from sonar_train.folder import Item, read_mask
+from sonar_train.folder import Item, read_mask, shows_no_seabed
 from sonar_train.loop import Batch
 
 MAX_UNLABELLED_CELLS = 1e8
@@ -25,6 +26,16 @@ class Sample(NamedTuple):
     """(rows, columns) float16, as is `weight`. Without a mask it is 0 until a teacher labels it."""
     weight: np.ndarray
     resolution_m: float
+
+
+def with_seabed(frames: Callable[[Source], Iterable[Frame]], source: Source) -> Iterator[Frame]:
+    """A blank picture among many is passed over, with a warning."""
+    try:
+        yield from frames(source)
+    except InputError as error:
+        if not shows_no_seabed(error):
+            raise
+        logging.getLogger(__name__).warning("%s: has no usable seabed; left out", source.path)
 
 
 def read_samples(
@@ -47,7 +58,7 @@ def read_samples(
                 )
             mask = read_mask(item.mask, source.pixels.shape).astype(np.float32)
         with reading(item.path):
-            for frame in frames(source):
+            for frame in with_seabed(frames, source):
                 seen += mask is None
                 if not frame.valid.any() or (mask is None and (seen - 1) % stride):
                     continue

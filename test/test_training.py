@@ -337,3 +337,15 @@ def test_a_mask_lies_on_what_it_marks(tmp_path, kind):
         items, config, task.frames, lambda f: f.amplitude[None], lambda _: None
     )
     assert ((sample.channels[0] > 3) != (sample.truth > 0.5)).mean() < 0.003
+
+
+def test_training_outlives_a_blank_picture(tmp_path):
+    for name, level in (("seabed", 60 * texture(0, (200, 96))), ("blank", np.full((200, 96), 90))):
+        write_png(tmp_path / "images" / f"{name}.png", level.clip(1, 250).astype("u1"))
+        write_png(
+            tmp_path / "masks" / f"{name}.png",
+            np.pad(np.full((40, 40), 255, "u1"), ((80, 80), (28, 28))),
+        )
+    options = ("--resolution", 0.1, "--student", "fast", "--effort", 0.001)
+    said = run("train", "geohazard", tmp_path, *options, "--out", tmp_path / "m.onnx")
+    assert "blank.png: has no usable seabed" in said and "Labelled files: 2" in said
