@@ -10,8 +10,10 @@ import pytest
 import rasterio
 import shapely
 from pytest import approx
+from rasterio.windows import Window
 
 from sonar_core import geodesy
+from sonar_core.amplitude import from_grey
 from sonar_core.grid import Grid
 from sonar_core.pose import Pose
 from sonar_core.raster import Raster
@@ -161,3 +163,21 @@ def test_a_real_line_s_polygons_are_valid(tmp_path):
     shapes = [shapely.geometry.shape(each["geometry"]) for each in features]
     assert any(each.area for each in shapes) and shapely.is_valid(shapes).all()
     assert shapely.is_valid(layer(tmp_path, "rock")[0]).all()
+
+
+def test_where_frames_end_changes_no_cell_of_a_real_mosaic(tmp_path):
+    def mosaic(*options, bounds=None):
+        out = tmp_path / str(options)
+        command("geohazards", real("xtf/scotsman-iver2.xtf"), *options, "--out", out)
+        with rasterio.open(out / "mosaic.tif") as tif:
+            window = Window(*map(round, tif.window(*bounds or tif.bounds).flatten()))
+            return from_grey(tif.read(1, window=window, boundless=True)), tif.bounds
+
+    usual, bounds = mosaic()
+    for options in (("--frame-length-m", 11), ("--start", 2.3)):
+        other, _ = mosaic(*options, bounds=bounds)
+        both = (usual > 0) & (other > 0)
+        decibels = 20 * np.log10(usual[both] / other[both])
+        assert (
+            both.sum() > 0.8 * np.count_nonzero(usual) and np.mean(np.abs(decibels) <= 0.5) > 0.99
+        )

@@ -17,7 +17,7 @@ from sonar_core.errors import InputError
 from sonar_core.readers import open_source
 from sonar_core.writers.folder import OutputFolder
 from sonar_perception.survey import spreadsheet
-from sonar_perception.survey.contact import COLUMNS
+from sonar_perception.survey.contact import BOX, COLUMNS
 from sonar_perception.survey.journal import Journal
 from sonar_perception.survey.spreadsheet import Dialect
 from support import FIXTURES
@@ -99,6 +99,9 @@ def test_what_was_accepted_keeps_its_size_at_another_scale(made, tmp_path):
     Image.fromarray(to_grey(whole.amplitude, whole.valid).T[:, :150]).save(tmp_path / "strip.png")
     command("geohazards", tmp_path / "strip.png", "--resolution", 0.08, "--out", out)
     (kept, before), (refused, _), *_ = table(out).items()
+    left, top, right, bottom = (round(float(before[name])) for name in BOX)
+    assert np.array(Image.open(out / "strip_mask.png"))[top:bottom, left:right].mean() > 150
+    assert max(right - left, bottom - top) == approx(float(before["length_m"]) / 0.08, abs=3)
     marked = np.count_nonzero(Image.open(out / "strip_mask.png"))
     edit(out, {kept: {"review": "accept"}, refused: {"review": "reject"}})
     command("deliver", out)

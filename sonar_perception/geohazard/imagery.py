@@ -11,6 +11,7 @@ import zstandard
 from sonar_core.amplitude import to_grey
 from sonar_core.frame import Frame, Track
 from sonar_core.grid import Grid
+from sonar_core.pose import Pose
 
 _TYPICAL_LEVEL, _LEVELS_A_NEPER = 160, 40
 """Amplitude is kept in a byte, in steps of 0.2 dB. Level 0 is no data."""
@@ -19,32 +20,57 @@ _AMPLITUDES[0] = 0
 _GREYS = to_grey(_AMPLITUDES[None], _AMPLITUDES[None] > 0)
 
 
-class StoredFrame(NamedTuple):
+class Cells(NamedTuple):
+    """A picture in the file."""
+
     grid: Grid
-    time_s: float
-    nadir_rows: tuple[float, float]
-    """At its first and last column. NaN if unknown, as is the altitude."""
-    altitude_m: float
     offset: int
     size: int
 
     @classmethod
-    def write(cls, frame: Frame, file: BinaryIO) -> "StoredFrame":
-        logs = cv2.log(np.maximum(frame.amplitude, _AMPLITUDES[1]))
+    def write(cls, grid: Grid, amplitude: np.ndarray, valid: np.ndarray, file: BinaryIO) -> "Cells":
+        logs = cv2.log(np.fmax(amplitude, _AMPLITUDES[1]))
         levels = cv2.convertScaleAbs(logs, alpha=_LEVELS_A_NEPER, beta=_TYPICAL_LEVEL)
-        rows, altitudes_m = frame.nadir() or np.full((2, 1), math.nan)
-        offset = file.tell()
-        size = file.write(zstandard.compress((levels * frame.valid).tobytes(), 1))
-        ends = float(rows[0]), float(rows[-1])
-        return cls(frame.grid, frame.time_s, ends, float(np.median(altitudes_m)), offset, size)
+        return cls(grid, file.tell(), file.write(zstandard.compress((levels * valid).tobytes(), 1)))
 
     def grey(self, path: Path) -> np.ndarray:
         """(rows, columns) uint8 for the eye. 0 is no data."""
-        return cv2.LUT(self._levels(path), _GREYS)
+        return cv2.LUT(self.levels(path), _GREYS)
+
+    def levels(self, path: Path) -> np.ndarray:
+        with path.open("rb") as file:
+            file.seek(self.offset)
+            cells = zstandard.decompress(file.read(self.size))
+        return np.frombuffer(cells, np.uint8).reshape(self.grid.shape)
+
+
+class StoredFrame(NamedTuple):
+    cells: Cells
+    north_up: Cells
+    """Straight from the pings, if it has any, so that no cell of a mosaic depends on its frame."""
+    time_s: float
+    nadir_rows: tuple[float, float]
+    """At its first and last column. NaN if unknown, as is the altitude."""
+    altitude_m: float
+
+    @classmethod
+    def write(cls, frame: Frame, file: BinaryIO) -> "StoredFrame":
+        cells = north_up = Cells.write(frame.grid, frame.amplitude, frame.valid, file)
+        if frame.samplings:
+            grid = Grid.around(frame.grid.corners(), Pose(), frame.grid.resolution_m)
+            amplitude = frame.on(grid)
+            north_up = Cells.write(grid, amplitude, ~np.isnan(amplitude), file)
+        rows, altitudes_m = frame.nadir() or np.full((2, 1), math.nan)
+        ends = float(rows[0]), float(rows[-1])
+        return cls(cells, north_up, frame.time_s, ends, float(np.median(altitudes_m)))
+
+    @property
+    def grid(self) -> Grid:
+        return self.cells.grid
 
     def frame(self, path: Path) -> Frame:
         """With a straight track, which says only where the nadir is."""
-        amplitude, track = _AMPLITUDES[self._levels(path)], None
+        amplitude, track = _AMPLITUDES[self.cells.levels(path)], None
         if not math.isnan(self.nadir_rows[0]):
             x, y = self.grid.to_world(np.c_[(0, self.grid.shape[1]), self.nadir_rows]).T
             zero = np.zeros(2)
@@ -61,9 +87,3 @@ class StoredFrame(NamedTuple):
                 altitude_m=altitude_m,
             )
         return Frame(self.grid, amplitude, amplitude > 0, amplitude > 0, track)
-
-    def _levels(self, path: Path) -> np.ndarray:
-        with path.open("rb") as file:
-            file.seek(self.offset)
-            cells = zstandard.decompress(file.read(self.size))
-        return np.frombuffer(cells, np.uint8).reshape(self.grid.shape)

@@ -11,7 +11,7 @@ from sonar_core.grid import Grid
 from sonar_core.pose import Pose
 from sonar_core.writers.files import atomic
 from sonar_perception.geohazard.coverage import Footprint
-from sonar_perception.geohazard.imagery import StoredFrame
+from sonar_perception.geohazard.imagery import Cells, StoredFrame
 from sonar_perception.geohazard.line import Line
 
 _PLAIN = ("turns_s", "pixels", "notes", "position_sigma_m")
@@ -47,7 +47,7 @@ def read_line(path: Path) -> Line:
         line.track = arrays.get("track", line.track)
         packed, start = arrays["footprints"].tobytes(), 0
     line.detections = [_detection(**each) for each in facts["detections"]]
-    line.frames = [StoredFrame(read_grid(*grid), *rest) for grid, *rest in facts.get("frames", [])]
+    line.frames = [_frame(*each) for each in facts.get("frames", [])]
     for grid, size, *rest in facts["footprints"]:
         line.footprints.append(Footprint(read_grid(*grid), packed[start : start + size], *rest))
         start += size
@@ -56,6 +56,11 @@ def read_line(path: Path) -> Line:
 
 def read_grid(origin: list, resolution_m: float, shape: list) -> Grid:
     return Grid(Pose(*origin), resolution_m, (shape[0], shape[1]))
+
+
+def _frame(cells: list, north_up: list, *rest: Any) -> StoredFrame:
+    own, turned = (Cells(read_grid(*grid), *place) for grid, *place in (cells, north_up))
+    return StoredFrame(own, turned, *rest)
 
 
 def _detection(pose: list, outline: list, sighting: list, **rest: Any) -> Detection:

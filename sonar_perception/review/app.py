@@ -38,7 +38,12 @@ class Api:
     def survey(self) -> dict:
         with self._lock:
             state = self._desk.everything()
-        return state | {"name": self._folder.name, "maps": self._current_pictures().maps()}
+        pictures = self._current_pictures()
+        return state | {
+            "name": self._folder.name,
+            "maps": pictures.maps(),
+            "has_pings": pictures.has_pings(),
+        }
 
     def news(self) -> dict:
         with self._lock:

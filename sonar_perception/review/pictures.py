@@ -46,6 +46,9 @@ class Pictures:
             )
         return described
 
+    def has_pings(self) -> bool:
+        return any(self._store.file(each, WATERFALL).exists() for each in self._store.entries)
+
     def tile(self, map_number: int, left_m: float, top_m: float, cell_m: float) -> bytes:
         grid = Grid(Pose(left_m, top_m), cell_m, (TILE_CELLS, TILE_CELLS))
         paths = [path for path, own in self._grids[map_number].items() if _overlap(grid, own)]

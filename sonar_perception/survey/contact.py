@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sonar_core import geodesy
+from sonar_core.pose import transform
 from sonar_core.writers import detections
 from sonar_core.writers.detections import Row
 from sonar_perception.geohazard import outlines
@@ -20,6 +21,8 @@ COLUMNS = [
     *detections.COLUMNS,
     *("sigma_m", "time", "ping", "side", "range_m", "sightings", "review", "note", "revision"),
 ]
+BOX = ("left", "top", "right", "bottom")
+"""Further columns for an image: pixel edges, from its top left corner."""
 ACCEPT, REJECT = "accept", "reject"
 PLACE, OUTLINE = "@place", "@outline"
 """The values of a review that are not columns."""
@@ -119,7 +122,10 @@ class Final(NamedTuple):
         if place := values.pop(PLACE, None):
             row |= detections.position(*contact.take(review.shown[PLACE], *place), row["crs"])
         outline = values.pop(OUTLINE, outline)
-        return cls(row | values, outline, contact)
+        final = cls(row | values, outline, contact)
+        if review.is_redrawn or not contact.sightings:
+            final.row.update(pixel_box(final.ring(), None if row["crs"] else contact.pixels))
+        return final
 
     @property
     def verdict(self) -> str:
@@ -139,6 +145,15 @@ class Final(NamedTuple):
         x, y, length_m = self.row["x"], self.row["y"], self.row["length_m"]
         width_m = self.row["width_m"] or length_m
         return outlines.fitted(np.array(self.outline), x, y, length_m, width_m)
+
+
+def pixel_box(ring: np.ndarray, pixels: Matrix | None) -> Row:
+    if pixels is None:
+        return {}
+    edges = transform(np.linalg.inv(pixels), ring) + 0.5
+    return dict(
+        zip(BOX, np.r_[edges.min(axis=0), edges.max(axis=0)].round(1).tolist(), strict=True)
+    )
 
 
 def verdict(text: str | None) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from sonar_core import geodesy
 from sonar_core.errors import InputError
 from sonar_core.writers.detections import Row
-from sonar_perception.survey.contact import COLUMNS, LABELS, PLACE, SIZES
+from sonar_perception.survey.contact import BOX, COLUMNS, LABELS, PLACE, SIZES
 
 Cells = Mapping[str, str | None]
 _ROUNDING = {"x": 0.0051, "y": 0.0051, "lat": 5.1e-7, "lon": 5.1e-7} | dict.fromkeys(SIZES, 0.0051)
@@ -16,7 +16,7 @@ _THOUSANDS = re.compile(r"\s(?=\d{3})|,(?=[\d,]{3,}\.)|\.(?=[\d.]{3,},)")
 """A mark that cannot be the decimal one: a space, or one with the other mark after it."""
 _MAX_MOVE_M = 1000.0
 _MAX_SIZE_M, _MAX_COORDINATE_M = 1e4, 1e8
-_MODEL_S_OWN = {*COLUMNS, "scene"} - {*_ROUNDING, "label", "review", "note"}
+_MODEL_S_OWN = {*COLUMNS, *BOX, "scene"} - {*_ROUNDING, "label", "review", "note"}
 
 
 def as_typed(cells: Cells, written: Row) -> Row:

@@ -12,14 +12,17 @@ from sonar_core.writers.vectors import Feature, Layer
 from sonar_perception.geohazard.outlines import polygon
 from sonar_perception.survey import facts
 from sonar_perception.survey.chart import Chart
-from sonar_perception.survey.contact import COLUMNS, Final
+from sonar_perception.survey.contact import BOX, COLUMNS, Final
 
 _LAYERS = {
     "boulder": ("boulders", "Point"),
     "rock": ("rock", "MultiPolygon"),
     "target": ("targets", "MultiPolygon"),
 }
-_TYPES = dict.fromkeys((*NUMBERS, "sigma_m", "range_m"), float) | {"ping": int, "sightings": int}
+_TYPES = dict.fromkeys((*NUMBERS, *BOX, "sigma_m", "range_m"), float) | {
+    "ping": int,
+    "sightings": int,
+}
 _TRACK_COLUMNS = {"source": str, "start": str, "end": str, "length_m": float}
 _TOLERANCE_M = 0.01
 

@@ -13,7 +13,7 @@ from sonar_perception.geohazard.line import Line
 from sonar_perception.geohazard.links import Seen
 from sonar_perception.geohazard.site import Site
 from sonar_perception.survey.anchors import Anchor, is_same_size, place_of, same_objects
-from sonar_perception.survey.contact import REJECT, Contact, Final, Review, Sighted
+from sonar_perception.survey.contact import REJECT, Contact, Final, Review, Sighted, pixel_box
 from sonar_perception.survey.store import Entry
 
 
@@ -130,6 +130,7 @@ def _contact(name: str, record: Record) -> Contact:
         "side": side or None,
         "range_m": rounded(range_m, 2),
         "sightings": len(record.seen),
+        **pixel_box(record.seen[0].original.outline, None if line.crs else line.pixels),
     }
     sightings = [_sighted(each) for each in record.seen]
     return Contact(row, _about_centre(record.detection), line.recording, line.pixels, sightings)

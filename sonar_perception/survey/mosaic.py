@@ -19,6 +19,7 @@ Imagery = Callable[[Line], Path]
 _TILE = 4 * BLOCK
 _BEST_RANGE = 2.0
 """In altitudes. Nearer, range samples are stretched; further, the beam is wide."""
+_NO_TURN = 1e-6
 _PLAIN_QUALITY = 128
 """Of a cell that was seen from nobody knows where."""
 
@@ -35,13 +36,14 @@ def painted(grid: Grid, frames: Sequence[Placed], imagery: Imagery) -> np.ndarra
     grey, best = np.zeros((2, *grid.shape), np.uint8)
     for line, frame, placed in frames:
         part, window = grid.window(placed.corners())
-        own = frame.grey(imagery(line))
-        # At the edge of the data, interpolation would mix in black.
-        quality = part.sample(
-            quality_by_row(frame) * (cv2.erode(own, None) > 0), placed, nearest=True
-        )
+        cells = frame.cells if grid.origin.yaw else frame.north_up
+        placing = placed.origin @ frame.grid.origin.inverse()
+        source = cells.grid._replace(origin=placing @ cells.grid.origin)
+        own = _onto(part, cells.grey(imagery(line)), source)
+        by_row = np.repeat(quality_by_row(frame), placed.shape[1], axis=1)
+        quality = _resampled(by_row, placed, part, cv2.INTER_NEAREST) * (own > 0)
         is_better = quality > best[window]
-        np.copyto(grey[window], _resampled(own, placed, part), where=is_better)
+        np.copyto(grey[window], own, where=is_better)
         np.copyto(best[window], quality, where=is_better)
     return grey
 
@@ -62,17 +64,25 @@ def read_mosaics(paths: Sequence[Path], grid: Grid) -> np.ndarray:
             cells = tif.read(1, window=Window.from_slices(*window), out_shape=shape)
         if cells.any():
             part = part._replace(resolution_m=step * cell_m, shape=shape)
-            seen = grid.sample(cells, part, nearest=True) > 0
-            np.copyto(grey, _resampled(cells, part, grid), where=seen)
+            np.maximum(grey, _onto(grid, cells, part), out=grey)
     return grey
 
 
-def _resampled(image: np.ndarray, source: Grid, grid: Grid) -> np.ndarray:
+def _onto(grid: Grid, grey: np.ndarray, source: Grid) -> np.ndarray:
+    """Like cells are only moved, by whole cells. Others are interpolated, away from any black."""
+    is_turned = abs(source.origin.yaw - grid.origin.yaw) > _NO_TURN
+    if not is_turned and math.isclose(source.resolution_m, grid.resolution_m):
+        return grid.sample(grey, source, nearest=True)
+    within = grid.sample(cv2.erode(grey, None), source, nearest=True) > 0
+    return _resampled(grey, source, grid, cv2.INTER_LINEAR) * within
+
+
+def _resampled(image: np.ndarray, source: Grid, grid: Grid, method: int) -> np.ndarray:
     return cv2.warpAffine(
         image,
         np.linalg.solve(source.matrix(), grid.matrix())[:2],
         grid.shape[::-1],
-        flags=cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR,
+        flags=cv2.WARP_INVERSE_MAP | method,
         borderMode=cv2.BORDER_REPLICATE,
     )
 

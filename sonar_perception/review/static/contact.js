@@ -106,9 +106,7 @@ export class ContactPane {
     const view = await this.#ask("waterfall", contact.id, number);
     if (contact !== this.#contact) return;
     if (!view.image) {
-      // Once it is there, the pane keeps its room, so that the map does not move under the hand.
-      const caption = byId("waterfall").querySelector("figcaption");
-      if (caption) caption.textContent = "There are no raw pings for this contact.";
+      byId("waterfall").replaceChildren(element("figcaption", "There are no raw pings for it."));
       return;
     }
     const middle = view.size[0] / 2;

@@ -35,6 +35,7 @@ async function load() {
   version = survey.version;
   contacts = new Map();
   pane.forget();
+  byId("waterfall").hidden = !survey.has_pings;
   map.load(survey.maps, version);
   take(survey);
   const unreviewed = list.shown.find((each) => !each.verdict);

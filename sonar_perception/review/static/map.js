@@ -44,6 +44,7 @@ export class SurveyMap {
     [this.#maps, this.#version] = [maps, version];
     byId("maps").replaceChildren(...maps.map((each) => element("option", each.name)));
     byId("maps").hidden = maps.length < 2;
+    this.map.invalidateSize({ animate: false });
     if (maps.length) this.#open(Math.min(this.number ?? 0, maps.length - 1));
   }
 
