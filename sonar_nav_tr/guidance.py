@@ -75,10 +75,6 @@ class Guidance:
         before, end = self.path.points[-2:]
         return bool((self.pose[:2] - end) @ (end - before) >= 0)
 
-    def travel_m(self, odometry: Odometry) -> float:
-        """From the latest odometry to this one."""
-        return (self._odometry or odometry).pose.distance(odometry.pose)
-
     def teach(self, odometry: Odometry) -> None:
         """While a route is being taught, its frame is the odometry's."""
         self._odometry, self.transform = odometry, Pose()

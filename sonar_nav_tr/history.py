@@ -7,7 +7,7 @@ import numpy as np
 
 from sonar_nav_tr.matchers.warp import Fix
 
-_FRAMES = 8
+_FRAMES, _PATIENCE_FRAMES = 8, 5
 _CHANCE_SCORE = 2.5
 _MEMORY, _CONTRADICTED_MEMORY = 0.75, 0.375
 """The share of the evidence that is left after a frame."""
@@ -56,9 +56,22 @@ class History:
         """For ranking. Each further fix counts, since it had to lie where the last one said."""
         return self.evidence + _CHANCE_SCORE * self.fixes_in()
 
+    def has_run_of(self, frames: int) -> bool:
+        """Each of that many latest frames gave a fix."""
+        return self.fixes_in(frames) == frames
+
     @property
     def has_fix(self) -> bool:
-        return self.fixes_in(1) == 1
+        return self.has_run_of(1)
+
+    @property
+    def is_alive(self) -> bool:
+        return self.fixes_in(_PATIENCE_FRAMES) > 0 and self.evidence > 0
+
+    @property
+    def is_repeated(self) -> bool:
+        """This frame and an earlier one gave a fix."""
+        return self.has_fix and self.fixes_in() >= 2
 
     @property
     def is_tracking(self) -> bool:
@@ -68,7 +81,7 @@ class History:
     @property
     def is_unbroken(self) -> bool:
         """Every frame that it remembers gave a fix: no look-alike is that long."""
-        return self.fixes_in() == _FRAMES
+        return self.has_run_of(_FRAMES)
 
     @property
     def is_spread(self) -> bool:

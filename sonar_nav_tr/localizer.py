@@ -14,6 +14,7 @@ from sonar_core.pose import Pose
 from sonar_nav_tr import unknowns
 from sonar_nav_tr.belief import Belief, Step, sigma_m
 from sonar_nav_tr.calibration import Calibration
+from sonar_nav_tr.choice import CONFIRMED, Choice, are_alike
 from sonar_nav_tr.config import LocalizerConfig
 from sonar_nav_tr.history import History
 from sonar_nav_tr.hypothesis import Attempt, Hypothesis
@@ -26,26 +27,19 @@ from sonar_nav_tr.position import Position, is_adrift
 from sonar_nav_tr.route import Route
 from sonar_nav_tr.view import View
 
-CONFIRMED = 6.0
-"""The evidence that a new position needs, and its least lead over any rival."""
 _HOPEFUL = CONFIRMED / 2
-_RIVAL_WEIGHT = 1.5
+"""While a hypothesis has this much evidence, no other shapes of the frames are searched for."""
 _SEARCH_LUCK, _SEARCH_SCORE = 2.0, 6.5
 """The evidence and the score that the best of a whole route's places gets by chance."""
 _EXPECTED_CREDIT = 2.0
 """The evidence that lying where odometry says is worth."""
 _SEARCH_FRAMES = 3
-_MAX_HYPOTHESES = 6
-_PATIENCE_FRAMES = 5
-"""A hypothesis that has had no fix in this many is dropped."""
 _MAX_CONTRADICTIONS = 3
 _ANYWHERE = unknowns.pose_variances(100.0, 20.0)
 _SEARCH_CELLS, _SEARCH_SHAPE_CELLS = 2.0, 1.0
 """The standard deviations of what a search finds."""
 _RESCALED_SIGMA = 0.1
 """Of the range, once a search has had to rescale a frame."""
-_SAME_PLACE_CELLS, _SAME_PLACE_GATE = 2.0, 22.5
-"""The slack between two placements, and chi-squared with six degrees of freedom at 99.9%."""
 
 
 class State(StrEnum):
@@ -179,12 +173,13 @@ class Localizer:
         sigmas = np.full(6, _SEARCH_CELLS)
         sigmas[SHAPE] = _SEARCH_SHAPE_CELLS
         found = Prediction(candidate.matrix, np.diag(sigmas**2))
+        fix = Fix(found.matrix, found.covariance)
         if position := self.position:
             then = position.moved(searched.view.pose, searched.time_s, self.route, self.config)
             belief = then.belief.at_node(candidate.node, self.route, self.config)
             placement = Placement(searched, self.route, belief)
-            if _are_alike(placement.predicted(belief), found, searched):
-                return placement.corrected(belief, Fix(found.matrix, found.covariance))
+            if are_alike(placement.predicted(belief), found, searched):
+                return placement.corrected(belief, fix)
         adrift = candidate.reshaped or is_adrift(self.route, candidate.node)
         adrift = adrift or not searched.trail.sees_current
         mean, covariance = unknowns.on_a_later_dive(self.config, adrift, self.route.calibration)
@@ -192,9 +187,7 @@ class Localizer:
             covariance[unknowns.LIVE.range, unknowns.LIVE.range] += _RESCALED_SIGMA**2
         belief = Belief(mean, covariance, candidate.node, adrift)
         belief = belief.put_at(candidate.pose, _ANYWHERE, candidate.node)
-        return Placement(searched, self.route, belief).corrected(
-            belief, Fix(found.matrix, found.covariance)
-        )
+        return Placement(searched, self.route, belief).corrected(belief, fix)
 
     def _attempt(self, last: Hypothesis, step: Step, query: Query) -> Attempt:
         belief = last.belief.moved(step, self.route, self.config)
@@ -245,43 +238,11 @@ class Localizer:
 
     def _choose(self, query: Query) -> None:
         """Keeps the best distinct hypotheses, and promotes one that is confirmed and unrivalled."""
-        kept: list[Hypothesis] = []
-        for each in sorted(self._others, key=lambda other: -other.history.merit):
-            alive = each.history.fixes_in(_PATIENCE_FRAMES) and each.history.evidence > 0
-            if alive and not any(self._agree(other, each, query) for other in kept):
-                kept.append(each)
-        self._others = kept[:_MAX_HYPOTHESES]
-        if not kept or not kept[0].history.has_fix or kept[0].history.fixes_in() < 2:
-            return
-        best, rivals = kept[0], kept[1:]
-        if (leader := self.leader) and self._agree(leader, best, query):
-            # Odometry rules out the places that look alike but lie elsewhere.
-            rivals = [each for each in rivals if self._agree(leader, each, query)]
-            if self._leader_stands:
-                trust_m = max(best.history.trust_m, leader.history.trust_m)
-                best = replace(best, history=replace(best.history, trust_m=trust_m))
-        elif not self._may_surprise(best):
-            return
-        rival = max((each.history.evidence for each in rivals), default=0)
-        if best.history.evidence - _RIVAL_WEIGHT * rival >= CONFIRMED and best.history.is_spread:
-            self.leader, self._others, self._confirmed = best, [], True
-            self.rests_on_satellite = False
-
-    def _may_surprise(self, best: Hypothesis) -> bool:
-        """Whether a position that nothing predicted may lead. A look-alike alone is no reason."""
-        if best.history.fixes_in(2) < 2:
-            return False
-        if self.leader is None or not self._leader_stands:
-            return True
-        # Seabed that fits elsewhere should have fitted the leader too, if that is over the route.
-        is_outdone = self.leader.overlaps and best.history.fixes_in(3) == 3
-        return self.leader.history.contradictions > 0 or is_outdone or best.history.is_unbroken
-
-    def _agree(self, a: Hypothesis, b: Hypothesis, query: Query) -> bool:
-        """Whether both may be right."""
-        beliefs = a.belief.at_node(b.belief.node, self.route, self.config), b.belief
-        ours, theirs = (Placement(query, self.route, each).predicted(each) for each in beliefs)
-        return _are_alike(ours, theirs, query)
+        choice = Choice(query, self.route, self.config)
+        self._others = choice.distinct(self._others)
+        if best := choice.promoted(self._others, self.leader, self._leader_stands):
+            self.leader, self._others = best, []
+            self._confirmed, self.rests_on_satellite = True, False
 
     def _estimate(self) -> Estimate:
         leader, position = self.leader, self.position
@@ -303,9 +264,3 @@ class Localizer:
 
 def _step(start: Query, end: Query) -> Step:
     return Step.between(start.view.pose, start.time_s, end.view.pose, end.time_s)
-
-
-def _are_alike(a: Prediction, b: Prediction, query: Query) -> bool:
-    difference = query.axes.warp(a.matrix, b.matrix)
-    total = a.covariance + b.covariance + np.eye(6) * _SAME_PLACE_CELLS**2
-    return float(difference @ np.linalg.solve(total, difference)) < _SAME_PLACE_GATE

@@ -65,13 +65,11 @@ class Navigator:
         self.handover = ""
         """Why the vehicle's supervisor should take over. It stays until the next order."""
         self.route: Route | None = None
-        self._crs: str | None = None
-        self._fix_is_new, self._since_fix_m = False, 0.0
         self.continuity = Continuity()
         self.localizer: Localizer | None = None
         self._teacher: Teacher | None = None
         self._watch, self._sides = Watch(guidance), Sides()
-        self._satellites = Satellites()
+        self._satellites, self._fixes_used = Satellites(), 0
         self._faults: list[str] = []
         self._calibration_is_due = False
 
@@ -81,13 +79,11 @@ class Navigator:
 
         A route that is being taught keeps it as its anchor, and on a later dive it is the prior.
         """
-        return self._crs
+        return self._satellites.crs
 
     @crs.setter
     def crs(self, crs: str | None) -> None:
-        with self.lock:
-            self._use_crs(crs)
-            self._satellites = Satellites()
+        self._satellites.given = crs
 
     @property
     def state(self) -> State:
@@ -129,7 +125,7 @@ class Navigator:
     def teach(self, path: Path, time_s: float = 0.0) -> None:
         """Home is where the vehicle is at `time_s`."""
         teacher = Teacher(Route.create(path), time_s)
-        self._finish_teaching()
+        self._leave_route()
         with self.lock:
             self._use(teacher.route, teacher=teacher)
             self.continuity = Continuity(self.continuity.last)
@@ -139,7 +135,7 @@ class Navigator:
     def load(self, path: Path) -> None:
         route = Route.open(path)
         localizer = Localizer(route, self._config)
-        self._finish_teaching()
+        self._leave_route()
         self._use(route, localizer)
 
     def save(self, path: Path) -> None:
@@ -172,12 +168,12 @@ class Navigator:
         with self.lock:
             self._go_idle(Outcome(Code.INTERRUPTED, cause))
             self.guidance.correct(None)
-            self.continuity, self._satellites = Continuity(), Satellites()
+            self.continuity = Continuity()
+            self._satellites.forget()
 
     def close(self) -> None:
-        self._finish_teaching()
+        self._leave_route()
         self._go_idle(Outcome(Code.INTERRUPTED, "the node was shut down"))
-        self._keep_calibration()
         with self.lock:
             route, self.route, self.localizer = self.route, None, None
         if route is not None:
@@ -187,7 +183,6 @@ class Navigator:
         with self.lock:
             self._satellites.add_odometry(odometry)
             odometry = self.continuity.update(odometry)
-            self._since_fix_m += self.guidance.travel_m(odometry)
             if self._teacher:
                 self._teacher.add_odometry(odometry)
                 self.guidance.teach(odometry)
@@ -201,8 +196,7 @@ class Navigator:
     def add_fix(self, lon: float, lat: float) -> None:
         """A good satellite fix, at the latest odometry."""
         with self.lock:
-            if crs := self._satellites.add_fix(lon, lat):
-                self._use_crs(crs)
+            self._satellites.add_fix(lon, lat)
 
     def add_frame(self, frame: Frame) -> Estimate | None:
         """None while teaching, or without a route."""
@@ -291,9 +285,6 @@ class Navigator:
     def _has_order(self) -> bool:
         return self.mode != Mode.IDLE and self.outcome is None
 
-    def _use_crs(self, crs: str | None) -> None:
-        self._crs, self._fix_is_new, self._since_fix_m = crs, True, 0.0
-
     def _begin(self, mode: Mode) -> None:
         self.replaced = self.order if self._has_order else None
         self.mode = self.order = mode
@@ -342,10 +333,11 @@ class Navigator:
             localizer, last, offset = self.localizer, self.continuity.last, self.continuity.offset
             if not (localizer and localizer.route.crs and self.crs and last):
                 return
-            is_new, self._fix_is_new = self._fix_is_new, False
-            fix = SatelliteFix(self.crs, last, self._since_fix_m)
-        if localizer.leader is None or (is_new and localizer.rests_on_satellite):
-            position = Position.by_satellite(localizer.route, self._config, fix)
+            is_new = self._satellites.fixes > self._fixes_used
+            self._fixes_used = self._satellites.fixes
+            fix = SatelliteFix(self.crs, last, self._satellites.since_m)
+        is_wanted = localizer.leader is None or (is_new and localizer.rests_on_satellite)
+        if is_wanted and (position := Position.by_satellite(localizer.route, self._config, fix)):
             localizer.expect(position._replace(odometry=offset @ last.pose))
             with self.lock:
                 self.guidance.correct(localizer.position)
@@ -363,7 +355,7 @@ class Navigator:
         with self.lock:
             if self.continuity.offset != Pose() or (route.crs and not is_final):
                 return
-            crs = self._satellites.best_crs() or self.crs
+            crs = self._satellites.best_crs()
         if crs and crs != route.crs:
             route.anchor(crs)
 
@@ -374,14 +366,17 @@ class Navigator:
             with suppress(InputError):
                 self.route.keep_calibration(position.belief.calibration(unknowns.TAUGHT))
 
+    def _leave_route(self) -> None:
+        self._finish_teaching()
+        self._calibration_is_due |= self.mode != Mode.IDLE
+        self._keep_calibration()
+
     def _use(
         self,
         route: Route,
         localizer: Localizer | None = None,
         teacher: Teacher | None = None,
     ) -> None:
-        self._calibration_is_due |= self.mode != Mode.IDLE
-        self._keep_calibration()
         with self.lock:
             old, self.route, self.localizer, self._teacher = self.route, route, localizer, teacher
             self.guidance.stop()

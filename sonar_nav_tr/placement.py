@@ -6,28 +6,21 @@ sound really went, and one affine map a leg is fitted to that. The two maps give
 
 import math
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
 from sonar_nav_tr.belief import SLIP, Belief
+from sonar_nav_tr.echoes import NUDGE, RANGES, Echoes, Fit, nudged
 from sonar_nav_tr.matchers.query import Query
 from sonar_nav_tr.matchers.warp import Fix, Prediction
 from sonar_nav_tr.route import Route
 from sonar_nav_tr.trail import Trail
-from sonar_nav_tr.unknowns import COUNT, LIVE, SLOPE, TAUGHT, YAW, LegIndices, X, Y
+from sonar_nav_tr.unknowns import LIVE, TAUGHT, YAW, X, Y
 
-_NUDGE = 1e-5
 _ITERATIONS = 3
 _GATE = 16.8
 """Chi-squared with six degrees of freedom, at 99%."""
-_RANGES = np.array([-0.8, -0.45, -0.15, 0.15, 0.45, 0.8])
-"""Where each ping is sampled, as shares of its reach to port."""
 _LIVE_PINGS = 9
-_LATEST_S = 5.0
-_KNOWN_BEND, _UNKNOWN_BEND = 0.5, 3.0
-"""How far a bend in a view shifts its match, against the bend's own size. The match settles on the
-part that fits the prediction, so a bend that was not predicted hides the most."""
 _CLEAR_SCORE = 14.0
 """A bent view that scores less may have matched in part only."""
 _CROSSED_M, _TURNED_M = 0.5, 0.5
@@ -36,49 +29,6 @@ turns, since features are made for a straight track."""
 _DOUBT_STEP, _MOST_DOUBT = 2.0, 1e4
 _DOUBT_MEMORY, _TURN_MEMORY = 0.7, 0.85
 """The share of each that is left after a fix."""
-
-
-class Echoes(NamedTuple):
-    """Some points of a leg's swath, as (points,) arrays."""
-
-    trail: Trail
-    port_m: np.ndarray
-    weight: np.ndarray
-    past: Trail
-    """The track that they lie along, from somewhat earlier."""
-
-    @classmethod
-    def across(cls, trail: Trail, reach_m: float, past: Trail) -> "Echoes":
-        count = len(trail.place)
-        trail = trail.at(np.repeat(np.arange(count), len(_RANGES)))
-        port_m = np.tile(_RANGES * reach_m, count)
-        # Each stands for the seabed that it sweeps, which inside a turn is little or none.
-        swept = np.abs(trail.velocity) - trail.turn_rate * port_m
-        return cls(trail, port_m, np.maximum(swept, 1e-3), past.extended(_LATEST_S))
-
-    @property
-    def drawn(self) -> np.ndarray:
-        return self.trail.nadir + 1j * self.trail.heading * self.port_m
-
-    def true(self, states: np.ndarray, leg: LegIndices, turn: np.ndarray | float) -> np.ndarray:
-        """(states, points): where the echoes came from, in the route frame's axes.
-
-        The trail's places and times count from the vehicle's, and its axes are `turn` from those.
-        """
-        trail, error = self.trail, states.T[:, :, None]
-        current = error[leg.current_x] + 1j * error[leg.current_y]
-        slope = error[SLOPE.start] + 1j * error[SLOPE.start + 1]
-        axes, latency_s = np.exp(1j * turn), error[leg.latency]
-        place, heading = self.past.when(trail.elapsed_s - latency_s)
-        reckoned, heading = axes * place, axes * heading
-        vehicle = (1 + error[leg.speed]) * reckoned + current * (trail.elapsed_s - latency_s)
-        lever = (trail.nadir - trail.place) / trail.heading
-        lever = lever + error[leg.ahead] + 1j * error[leg.port]
-        to_port = 1j * heading * np.exp(1j * error[leg.yaw])
-        # Ranges run along the slope from its nearest point, which is uphill of the sonar.
-        rise = (slope * to_port.conj()).real
-        down_slope_m = self.port_m * (1 + error[leg.range]) + trail.altitude_m * rise
-        return vehicle + heading * lever + to_port * down_slope_m / np.hypot(1, rise)
 
 
 class Placement:
@@ -98,13 +48,13 @@ class Placement:
         trail = route.trail.at(route.entries_round(belief.node, reach_m, most=100))
         trail = _counted_from(trail, self._node, route.elapsed_s[belief.node])
         self._taught = self._under_view(Echoes.across(trail, reach_m, trail), belief.mean[None])
-        self._live_fit, self._taught_fit = _Fit(self._live), _Fit(self._taught)
+        self._live_fit, self._taught_fit = Fit(self._live), Fit(self._taught)
 
     def _under_view(self, taught: Echoes, state: np.ndarray) -> Echoes:
         """Those that lie nearest to the live ones, weighted by how near."""
         apart_m = np.abs(taught.true(state, TAUGHT, 0.0).T - self._live_true(state)).min(axis=1)
         kept = np.argsort(apart_m)[: 2 * len(self._live.weight)]
-        spacing_m = np.diff(_RANGES).max() * self._query.reach_m / 2
+        spacing_m = np.diff(RANGES).max() * self._query.reach_m / 2
         weight = taught.weight[kept] / (1 + (apart_m[kept] / max(spacing_m, apart_m.min())) ** 4)
         return Echoes(taught.trail.at(kept), taught.port_m[kept], weight, taught.past)
 
@@ -122,8 +72,8 @@ class Placement:
 
     def linearised(self, state: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The matrix, and the (6, COUNT) warp that each unknown gives it."""
-        matrices = self.matrices(_nudged(state))
-        return matrices[0], self._query.axes.warp(matrices[0], matrices[1:]).T / _NUDGE
+        matrices = self.matrices(nudged(state))
+        return matrices[0], self._query.axes.warp(matrices[0], matrices[1:]).T / NUDGE
 
     def predicted(self, belief: Belief) -> Prediction:
         matrix, jacobian = self.linearised(belief.mean)
@@ -149,7 +99,7 @@ class Placement:
 
     def _misfit(self, belief: Belief) -> np.ndarray:
         """The covariance of what the model leaves out."""
-        states = _nudged(belief.mean)
+        states = nudged(belief.mean)
         variance = self._live_fit.left_m2(self._live_true(states), belief.covariance)
         variance += self._taught_fit.left_m2(
             self._taught.true(states, TAUGHT, 0.0), belief.covariance
@@ -157,36 +107,6 @@ class Placement:
         crossing = math.sin(belief.mean[YAW] - self._node_yaw) ** 2
         variance += (_CROSSED_M * crossing) ** 2 + (_TURNED_M * self._query.turned) ** 2
         return np.eye(6) * variance / self._query.view.grid.resolution_m**2
-
-
-class _Fit:
-    """Least-squares affine maps from where echoes were drawn to other places."""
-
-    _STIFFNESS_M = 0.05
-    """Along an axis that the echoes span less of than this, the map is taken to be rigid."""
-
-    def __init__(self, echoes: Echoes) -> None:
-        self._drawn, self._weight = echoes.drawn, echoes.weight / echoes.weight.sum()
-        self._basis = np.c_[self._drawn.real, self._drawn.imag, np.ones(len(self._drawn))]
-        weighted = self._basis.T * self._weight
-        normal = weighted @ self._basis + np.diag([1, 1, 0]) * self._STIFFNESS_M**2
-        self._solver = np.linalg.solve(normal, weighted)
-
-    def to(self, places: np.ndarray, turn: np.ndarray) -> np.ndarray:
-        """(states, 3, 3), for (states, points) places that are roughly `turn` from the drawn."""
-        axes = np.exp(1j * turn)[:, None]
-        columns = (places - axes * self._drawn) @ self._solver.T + axes * [1, 1j, 0]
-        last_row = np.broadcast_to([0.0, 0.0, 1.0], columns.shape)
-        return np.stack([columns.real, columns.imag, last_row], axis=1)
-
-    def left_m2(self, places: np.ndarray, covariance: np.ndarray) -> float:
-        """The variance of a match from what no affine map follows, for a nudged state's places."""
-        left = places - places @ self._solver.T @ self._basis.T
-        changes = (left[1:] - left[0]) / _NUDGE
-        unknown = (changes.conj() * (covariance @ changes)).real.sum(axis=0)
-        return float(
-            self._weight @ (np.abs(_KNOWN_BEND * left[0]) ** 2 + _UNKNOWN_BEND**2 * unknown)
-        )
 
 
 def _doubted(
@@ -201,11 +121,6 @@ def _doubted(
         if doubt > _MOST_DOUBT or innovation @ np.linalg.solve(total, innovation) < _GATE:
             return replace(belief, covariance=covariance, doubt=doubt), widened
         doubt = _DOUBT_STEP * doubt + 1
-
-
-def _nudged(state: np.ndarray) -> np.ndarray:
-    """The state, and then the state with each unknown changed a little."""
-    return state + _NUDGE * np.eye(COUNT + 1, COUNT, -1)
 
 
 def _counted_from(trail: Trail, place: complex, elapsed_s: float) -> Trail:

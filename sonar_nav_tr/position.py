@@ -17,6 +17,7 @@ from sonar_nav_tr.route import Route
 _AT_END = unknowns.pose_variances(0.02, 0.02)
 _SATELLITE_M, _COMPASS_DEG = 5.0, 3.0
 """The two dives' satellite fixes, and their compasses, may differ by this much."""
+_FARTHEST_M = 10_000.0
 _PARALLAX = 0.01
 """Relief shifts the picture by about this share of the distance between the tracks."""
 _SIDESLIP_M = 150.0
@@ -69,10 +70,17 @@ class Position(NamedTuple):
         return start.moved(track.pose(-1), float(track.time_s[-1]), route, config)
 
     @classmethod
-    def by_satellite(cls, route: Route, config: LocalizerConfig, fix: SatelliteFix) -> "Position":
-        """The route's anchor is taken to hold at its start, with drift growing from there."""
+    def by_satellite(
+        cls, route: Route, config: LocalizerConfig, fix: SatelliteFix
+    ) -> "Position | None":
+        """The route's anchor is taken to hold at its start, with drift growing from there.
+
+        None if the two are so far apart that the anchor or the fix must be wrong.
+        """
         odometry = fix.odometry
         pose = relative_pose(fix.crs, route.crs, odometry.pose) @ odometry.pose
+        if not np.abs(route.places - complex(pose.x, pose.y)).min() < _FARTHEST_M:
+            return None
         adrift = is_adrift(route, 0)
         belief = Belief(*unknowns.on_a_later_dive(config, adrift, route.calibration), 0, adrift)
         share = math.hypot(

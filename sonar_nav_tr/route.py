@@ -6,35 +6,22 @@ import struct
 import zlib
 from collections.abc import Iterable
 from contextlib import suppress
-from functools import cached_property
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple, Self
+from typing import Any, BinaryIO, Self
 
 import numpy as np
 
 from sonar_core.errors import InputError, reading
 from sonar_core.frame import Frame, Track
-from sonar_core.grid import Grid
 from sonar_nav_tr import route_file
 from sonar_nav_tr.calibration import Calibration
+from sonar_nav_tr.layout import Layout, Node
 from sonar_nav_tr.trail import Trail
-from sonar_nav_tr.view import BLANK_SHAPE, View, cell_size_m
+from sonar_nav_tr.view import View, cell_size_m
 
 MAX_NODES = 50_000
 _BLANK_CELL_M = 0.25
 """Of a route that has no seabed yet."""
-
-
-class Node(NamedTuple):
-    grid: Grid
-    track: Track
-    offset: int
-    size: int
-
-    @property
-    def is_blank(self) -> bool:
-        """It was flown without seeing the seabed."""
-        return self.grid.shape == BLANK_SHAPE
 
 
 class Route:
@@ -47,7 +34,7 @@ class Route:
         """The geodetic anchor: the CRS of the route frame, if it is known."""
         self.calibration: Calibration | None = None
         """Of the vehicle that taught it."""
-        self._layout = _Layout([])
+        self._layout = Layout([])
         self._unwritten: dict[int, bytes] = {}
 
     @classmethod
@@ -177,9 +164,9 @@ class Route:
         return next(sizes_m, _BLANK_CELL_M)
 
     @property
-    def _now(self) -> "_Layout":
+    def _now(self) -> Layout:
         if len(self._layout.nodes) != len(self):
-            self._layout = _Layout(list(self.nodes))
+            self._layout = Layout(list(self.nodes))
         return self._layout
 
     @property
@@ -244,48 +231,3 @@ class Route:
             "anchor": self.crs or "none",
             **(self.calibration.describe() if self.calibration else {}),
         }
-
-
-class _Layout:
-    """What follows from a route's nodes, each worked out when it is first needed."""
-
-    def __init__(self, nodes: list[Node]) -> None:
-        self.nodes = nodes
-
-    @cached_property
-    def track(self) -> Track:
-        return Track(*map(np.concatenate, zip(*(node.track for node in self.nodes), strict=True)))
-
-    @cached_property
-    def trail(self) -> Trail:
-        return Trail.from_track(self.track)
-
-    @cached_property
-    def trail_m(self) -> np.ndarray:
-        return np.r_[0, np.cumsum(np.abs(np.diff(self.trail.place)))]
-
-    @cached_property
-    def centres(self) -> np.ndarray:
-        """The entry of the whole track at each node's centre."""
-        starts = np.cumsum([0] + [len(node.track.x) for node in self.nodes[:-1]])
-        return starts + [node.track.centre for node in self.nodes]
-
-    @cached_property
-    def poses(self) -> np.ndarray:
-        return np.array([node.track.pose(node.track.centre) for node in self.nodes]).reshape(-1, 3)
-
-    @cached_property
-    def places(self) -> np.ndarray:
-        return self.trail.place[self.centres]
-
-    @cached_property
-    def elapsed_s(self) -> np.ndarray:
-        return self.trail.elapsed_s[self.centres]
-
-    @cached_property
-    def along_m(self) -> np.ndarray:
-        return np.r_[0, np.cumsum(np.abs(np.diff(self.places)))]
-
-    @cached_property
-    def corners(self) -> np.ndarray:
-        return np.array([node.grid.corners() for node in self.nodes])

@@ -1,4 +1,4 @@
-"""The CRS of the odometry, from satellite fixes as they come."""
+"""The CRS of the odometry: as it was given, or from satellite fixes as they come."""
 
 import math
 
@@ -12,30 +12,46 @@ _FIT_PERIOD_S = 5.0
 
 class Satellites:
     def __init__(self) -> None:
+        self.given: str | None = None
+        """A CRS that the vehicle states itself. Fixes are then not needed."""
+        self.since_m = 0.0
+        """Travel since the latest fix."""
+        self.fixes = 0
         self._odometry: Odometry | None = None
         self._fix: tuple[float, float] | None = None
+        self._latest: str | None = None
         self._anchor, self._turn, self._fitted_s = Anchor(), 0.0, -math.inf
 
+    @property
+    def crs(self) -> str | None:
+        """The one that puts the vehicle at its latest fix, turned as all the fixes show."""
+        return self.given or self._latest
+
+    def best_crs(self) -> str | None:
+        """The one that fits all the fixes."""
+        if self.given or not (fit := self._anchor.fit()):
+            return self.given
+        return fit.crs
+
     def add_odometry(self, odometry: Odometry) -> None:
-        last, self._odometry = self._odometry, odometry
-        if last and (odometry.time_s < last.time_s or is_jump(last, odometry)):
-            self._anchor, self._turn, self._fitted_s = Anchor(), 0.0, -math.inf
+        last, self._odometry = self._odometry or odometry, odometry
+        if odometry.time_s < last.time_s or is_jump(last, odometry):
+            self.forget()
+        else:
+            self.since_m += last.pose.distance(odometry.pose)
 
-    def add_fix(self, lon: float, lat: float) -> str | None:
-        """The CRS that puts the vehicle at this fix, turned as all the fixes show.
-
-        None before any odometry, and for a receiver that repeats its last fix under water.
-        """
+    def add_fix(self, lon: float, lat: float) -> None:
         odometry = self._odometry
-        if odometry is None or (lon, lat) == self._fix:
-            return None
-        self._fix = lon, lat
+        # A receiver under water may repeat its last fix.
+        if self.given or odometry is None or (lon, lat) == self._fix:
+            return
+        self._fix, self.since_m, self.fixes = (lon, lat), 0.0, self.fixes + 1
         self._anchor.add(odometry.x, odometry.y, lon, lat)
         if odometry.time_s >= self._fitted_s + _FIT_PERIOD_S and (fit := self._anchor.fit()):
             self._turn, self._fitted_s = fit.turn, odometry.time_s
-        return anchored_crs(lon, lat, odometry.x, odometry.y, self._turn)
+        self._latest = anchored_crs(lon, lat, odometry.x, odometry.y, self._turn)
 
-    def best_crs(self) -> str | None:
-        """The one that fits all the fixes since the odometry last jumped."""
-        fit = self._anchor.fit()
-        return fit.crs if fit else None
+    def forget(self) -> None:
+        """The odometry's frame may have moved, so the fixes so far say nothing of it."""
+        self._latest = self._fix = None
+        self._anchor, self._turn, self._fitted_s = Anchor(), 0.0, -math.inf

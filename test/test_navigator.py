@@ -176,6 +176,15 @@ def test_a_later_dive_has_a_goal_from_its_satellite_fix(line):
     assert navigator.guidance.pose.x == approx(135, abs=0.5)
 
 
+def test_a_fix_from_before_the_odometry_was_reset_is_no_prior(line):
+    navigator = line().navigator
+    navigator.add_odometry(Odometry(1, 500, 0, 0))
+    navigator.add_fix(11, 58)
+    assert navigator.crs
+    navigator.add_odometry(Odometry(2, 0, 0, 0))
+    assert navigator.crs is None
+
+
 def test_the_anchor_takes_the_turn_that_later_fixes_show(line):
     vehicle, turned = line(), anchored_crs(11, 58, 0, 0, 0.5)
     for x in range(0, 300, 2):

@@ -46,7 +46,7 @@ class TeachRepeatNode(SonarNode):
         self._navigator = Navigator(self.settings(LocalizerConfig), self.settings(GuidanceConfig))
         self._outputs = Outputs(self, self._config)
         self._announced: tuple[object, ...] = ()
-        self._time_s, self._heard_s, self._crs_is_given = 0.0, 0.0, False
+        self._time_s, self._heard_s = 0.0, 0.0
         self._forget_stamps()
         self._respawn = Respawn(
             _path(self._config.route_folder), self.get_fully_qualified_name(), self._config
@@ -230,11 +230,11 @@ class TeachRepeatNode(SonarNode):
             self._goals.keep(goal.leg, path, self._time_s)
 
     def _on_fix(self, message: NavSatFix) -> None:
-        if not self._crs_is_given and (fix := decode_fix(message)):
+        if fix := decode_fix(message):
             self._navigator.add_fix(*fix)
 
     def _on_crs(self, message: String) -> None:
-        self._navigator.crs, self._crs_is_given = metric_crs(message.data), True
+        self._navigator.crs = metric_crs(message.data)
 
 
 def _with_path(handle: Callable[[str], str], request: Any, _: Any) -> str:
