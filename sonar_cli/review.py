@@ -25,25 +25,25 @@ def command(path: Path, port: int, no_browser: bool) -> None:
     from waitress import create_server
 
     from sonar_perception.review.app import HOST, application
+    from sonar_perception.review.desk import Desk
     from sonar_perception.review.keeper import Keeper
-    from sonar_perception.survey.survey import Survey, was_delivered
+    from sonar_perception.survey.survey import was_delivered
 
     deliver = partial(_deliver, path, surveys.job_in(path))
     if not was_delivered(path):
         deliver()
-    folder = path.resolve()
+    desk = Desk(path.resolve())
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # Tiles come many at a time.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-    with Keeper(folder) as keeper:
-        server = create_server(
-            application(folder, keeper, deliver), host=HOST, port=port, threads=6
-        )
+    with Keeper(desk.survey.folder, desk.survey.is_delivered()) as keeper:
+        server = create_server(application(desk, keeper, deliver), host=HOST, port=port, threads=6)
         address = f"http://{HOST}:{server.effective_port}/"
         click.echo(f"{address}  (Ctrl-C ends it)")
         if not no_browser and sys.stdout.isatty():
             webbrowser.open(address)
         server.run()
-    if (survey := Survey(folder)).take_edits() or not survey.is_delivered():
+    desk.survey.refresh()
+    if desk.survey.take_edits() or not desk.survey.is_delivered():
         deliver()
 
 

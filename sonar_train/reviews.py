@@ -97,7 +97,7 @@ class ReviewedSurvey:
                 continue
             here = Pose(seen.anchor.x, seen.anchor.y)
             if frames := frames_near(line, here, seen.anchor.time_s, seen.anchor.length_m):
-                ring = np.add(seen.outline, here[:2])
+                ring = seen.ring(here.x, here.y)
                 yield Mark(line, frames, ring, is_hazard and not is_drawn, is_boulder)
         if drawn:
             yield drawn

@@ -12,6 +12,7 @@ from pytest import approx
 
 from benchmark.browser import CHROMIUM, NO_CHROMIUM, browser, serving
 from sonar_perception.review.app import application
+from sonar_perception.review.desk import Desk
 from sonar_perception.review.keeper import Keeper
 from sonar_perception.survey.journal import Journal
 from surveys import CRS, ORIGIN, command, edit, nearest, place, table, write_line
@@ -33,7 +34,7 @@ def out(made, tmp_path):
 
 
 def client_of(folder):
-    return application(folder, Keeper(folder), lambda: None).test_client()
+    return application(Desk(folder), Keeper(folder), lambda: None).test_client()
 
 
 def shown(page, contact):

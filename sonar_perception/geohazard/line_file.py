@@ -21,32 +21,37 @@ def write_line(path: Path, line: Line) -> None:
     """Its mask is left out."""
     facts = {
         "line": [line.name, line.crs, line.positioned],
-        "detections": [vars(each) for each in line.detections],
         "footprints": [
             (each.grid, len(each.packed), each.area_m2, each.time_s) for each in line.footprints
         ],
         "frames": line.frames,
         **{name: getattr(line, name) for name in _PLAIN},
     }
-    text = json.dumps(facts, default=lambda array: array.tolist()).encode()
     footprints = b"".join(each.packed for each in line.footprints)
     with atomic(path) as scratch, scratch.open("wb") as file:
         np.savez(
             file,
-            facts=np.frombuffer(text, np.uint8),
+            facts=_as_json(facts),
+            detections=_as_json([vars(each) for each in line.detections]),
             footprints=np.frombuffer(footprints, np.uint8),
             track=line.track,
         )
 
 
-def read_line(path: Path) -> Line:
+def read_line(path: Path, detections: bool = True) -> Line:
     """What the file does not hold keeps its default, so that those of 0.3.0 open too."""
     with np.load(path, allow_pickle=False) as arrays:
         facts = json.loads(arrays["facts"].tobytes())
         line = Line(*facts["line"], **{name: facts[name] for name in _PLAIN if name in facts})
         line.track = arrays.get("track", line.track)
         packed, start = arrays["footprints"].tobytes(), 0
-    line.detections = [_detection(**each) for each in facts["detections"]]
+        if detections:
+            found = (
+                facts["detections"]
+                if "detections" in facts
+                else json.loads(arrays["detections"].tobytes())
+            )
+            line.detections = [_detection(**each) for each in found]
     line.frames = [_frame(*each) for each in facts.get("frames", [])]
     for grid, size, *rest in facts["footprints"]:
         line.footprints.append(Footprint(read_grid(*grid), packed[start : start + size], *rest))
@@ -56,6 +61,10 @@ def read_line(path: Path) -> Line:
 
 def read_grid(origin: list, resolution_m: float, shape: list) -> Grid:
     return Grid(Pose(*origin), resolution_m, (shape[0], shape[1]))
+
+
+def _as_json(value: object) -> np.ndarray:
+    return np.frombuffer(json.dumps(value, default=lambda array: array.tolist()).encode(), np.uint8)
 
 
 def _frame(cells: list, north_up: list, *rest: Any) -> StoredFrame:

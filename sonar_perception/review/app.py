@@ -3,7 +3,6 @@
 import math
 import threading
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 from flask import Flask, Response, abort, request, send_from_directory
@@ -30,9 +29,9 @@ _MAX_COORDINATE_M, _CELLS_M = 1e8, (1e-6, 1e5)
 class Api:
     """Its public methods are the page's requests."""
 
-    def __init__(self, folder: Path, keeper: Keeper, deliver: Callable[[], None]) -> None:
-        self._folder, self._keeper, self._deliver = folder, keeper, deliver
-        self._desk, self._lock = Desk(folder), threading.Lock()
+    def __init__(self, desk: Desk, keeper: Keeper, deliver: Callable[[], None]) -> None:
+        self._folder, self._keeper, self._deliver = desk.survey.folder, keeper, deliver
+        self._desk, self._lock = desk, threading.Lock()
         self._pictures: dict[int, Pictures] = {}
 
     def survey(self) -> dict:
@@ -104,8 +103,8 @@ class Api:
             return self._pictures[survey.version]
 
 
-def application(folder: Path, keeper: Keeper, deliver: Callable[[], None]) -> Flask:
-    app, api = Flask(__name__), Api(folder, keeper, deliver)
+def application(desk: Desk, keeper: Keeper, deliver: Callable[[], None]) -> Flask:
+    app, api = Flask(__name__), Api(desk, keeper, deliver)
     # Any other name for this address is another site's, which has pointed its DNS here.
     app.config.update(TRUSTED_HOSTS=[HOST, "localhost"], MAX_CONTENT_LENGTH=_MAX_REQUEST_BYTES)
     app.json.sort_keys = False  # type: ignore[attr-defined]

@@ -10,7 +10,7 @@ import numpy as np
 from sonar_core.errors import InputError
 from sonar_core.writers.detections import Row
 from sonar_perception.geohazard.outlines import Box
-from sonar_perception.survey.contact import ACCEPT, OUTLINE, PLACE, REJECT, SIZES, Final
+from sonar_perception.survey.contact import ACCEPT, OUTLINE, PLACE, REJECT, SIZES, Final, packed
 from sonar_perception.survey.edits import checked
 from sonar_perception.survey.journal import Change
 from sonar_perception.survey.survey import Survey
@@ -109,7 +109,7 @@ def _checked(values: Row) -> Row:
         elif name == "outline":
             box = Box.around(points := _points(value, 3))
             result[PLACE] = [round(box.pose.x, 3), round(box.pose.y, 3)]
-            result[OUTLINE] = (points - box.pose[:2]).round(3).tolist()
+            result[OUTLINE] = packed(points - box.pose[:2])
             result |= _checked({"length_m": box.length_m, "width_m": box.width_m})
         else:
             raise InputError(f"{name} cannot be set to that")

@@ -15,8 +15,10 @@ _PERIOD_S = 1.5
 class Keeper:
     """It waits for a pause in the reviewing, since a large table takes a second to write."""
 
-    def __init__(self, folder: Path) -> None:
-        self._folder, self._events_written = folder, 0
+    def __init__(self, folder: Path, is_delivered: bool = True) -> None:
+        self._folder = folder
+        self._journal_stamp = self._stamps()[0] if is_delivered else 0
+        """When the journal had last changed, as the table was last written."""
         self._stop, self._thread = threading.Event(), threading.Thread(target=self._run)
         self.problem = ""
         """Why the table could not be read or written, the last time."""
@@ -42,12 +44,11 @@ class Keeper:
             last = now
 
     def _update(self) -> None:
-        survey = self._survey
-        survey.take_edits()
-        survey.refresh()
-        if not survey.is_delivered() and len(survey.journal.events) != self._events_written:
-            survey.write_table()
-            self._events_written = len(survey.journal.events)
+        journal_stamp, _ = self._stamps()
+        is_behind = journal_stamp != self._journal_stamp
+        if is_behind or table.Table(self._folder).is_edited():
+            self._survey.write_table()
+            self._journal_stamp = journal_stamp
 
     @cached_property
     def _survey(self) -> Survey:

@@ -80,9 +80,7 @@ class Pictures:
         return [path for name in own.mosaics if (path := inside(self._folder, name)).exists()]
 
     def _read_line(self, name: str) -> Line:
-        line = self._store.line(self._entries[name])
-        line.detections, line.footprints = [], []
-        return line
+        return self._store.line(self._entries[name], detections=False)
 
 
 def _picture(grey: np.ndarray) -> dict[str, Any]:

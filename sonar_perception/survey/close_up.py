@@ -35,7 +35,7 @@ def close_up(
         return None
     grid = Grid.centred(here._replace(yaw=frames[0].grid.origin.yaw), side / cells, (cells, cells))
     grey = painted(grid, [Placed(line, each, each.grid) for each in frames], lambda _: imagery)
-    return grey, grid, np.add(sighted.outline, (x, y))
+    return grey, grid, sighted.ring(x, y)
 
 
 def frames_near(line: Line, place: Pose, time_s: float, reach_m: float) -> list[StoredFrame]:

@@ -37,14 +37,17 @@ class Sighted(NamedTuple):
     range_m: float | None
     height_m: float | None
     score: float
-    outline: list[list[float]]
-    """About its centre, as are all the outlines here."""
+    outline: str
+    """As `packed` gives it, and about its centre, as are all the outlines here."""
+
+    def ring(self, x: float, y: float) -> np.ndarray:
+        return unpacked(self.outline) + np.array([x, y])
 
 
 class Contact(NamedTuple):
     row: Row
     """What the model found. With 0 sightings, what it once found, or what a person added."""
-    outline: list[list[float]]
+    outline: str
     recording: str
     """One that covers it, which says what map it is on."""
     pixels: Matrix | None
@@ -107,7 +110,7 @@ class Final(NamedTuple):
     """A contact with its review applied."""
 
     row: Row
-    outline: list[list[float]]
+    outline: str
     contact: Contact
 
     @classmethod
@@ -144,7 +147,16 @@ class Final(NamedTuple):
         """(points, 2): its outline, at its position and size."""
         x, y, length_m = self.row["x"], self.row["y"], self.row["length_m"]
         width_m = self.row["width_m"] or length_m
-        return outlines.fitted(np.array(self.outline), x, y, length_m, width_m)
+        return outlines.fitted(unpacked(self.outline), x, y, length_m, width_m)
+
+
+def packed(points: np.ndarray) -> str:
+    """x and y by turns, in millimetres. As lists, outlines would be most of a survey's loading."""
+    return " ".join(map(str, np.round(1000 * points).astype(int).ravel().tolist()))
+
+
+def unpacked(outline: str) -> np.ndarray:
+    return np.array(outline.split(), float).reshape(-1, 2) / 1000
 
 
 def pixel_box(ring: np.ndarray, pixels: Matrix | None) -> Row:
@@ -166,4 +178,4 @@ def added(row: Row, recording: str, pixels: Matrix | None) -> Contact:
     """One that no model found. `row` has at least an id, a position and a length."""
     known = {name: row.get(name) for name in COLUMNS if name not in ("review", "note", "revision")}
     known |= detections.position(row["x"], row["y"], row["crs"])
-    return Contact(known | {"sightings": 0}, [], recording, pixels, [])
+    return Contact(known | {"sightings": 0}, "", recording, pixels, [])

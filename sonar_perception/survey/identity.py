@@ -13,7 +13,15 @@ from sonar_perception.geohazard.line import Line
 from sonar_perception.geohazard.links import Seen
 from sonar_perception.geohazard.site import Site
 from sonar_perception.survey.anchors import Anchor, is_same_size, place_of, same_objects
-from sonar_perception.survey.contact import REJECT, Contact, Final, Review, Sighted, pixel_box
+from sonar_perception.survey.contact import (
+    REJECT,
+    Contact,
+    Final,
+    Review,
+    Sighted,
+    packed,
+    pixel_box,
+)
 from sonar_perception.survey.store import Entry
 
 
@@ -149,5 +157,5 @@ def _sighted(seen: Seen) -> Sighted:
     )
 
 
-def _about_centre(detection: Detection) -> list[list[float]]:
-    return (detection.outline - detection.pose[:2]).round(3).tolist()
+def _about_centre(detection: Detection) -> str:
+    return packed(detection.outline - detection.pose[:2])

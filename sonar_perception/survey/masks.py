@@ -24,7 +24,7 @@ def reviewed_mask(path: Path, line: Line, reviewed: Sequence[tuple[Final, Review
     for final, review in reviewed:
         own = [each for each in final.contact.sightings if each.source == line.name]
         if final.verdict == REJECT or review.is_redrawn:
-            erased += [np.add(each.outline, (each.anchor.x, each.anchor.y)) for each in own]
+            erased += [each.ring(each.anchor.x, each.anchor.y) for each in own]
         if final.verdict != REJECT and (review.is_redrawn or not final.contact.sightings):
             drawn.append(final.ring())
     for level, rings in ((0, erased), (255, drawn)):

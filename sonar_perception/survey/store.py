@@ -75,9 +75,9 @@ class Store:
     def file(self, entry: Entry, name: str) -> Path:
         return inside(self._folder, Path(STATE, SCANS, entry.scan, name))
 
-    def line(self, entry: Entry) -> Line:
+    def line(self, entry: Entry, detections: bool = True) -> Line:
         with reading(path := self.file(entry, LINE)):
-            line = read_line(path)
+            line = read_line(path, detections)
         line.name, line.recording = entry.name, entry.recording
         return line
 

@@ -102,6 +102,10 @@ class Table:
             )
         return finals
 
+    def is_edited(self) -> bool:
+        with closing(Ledger(self._ledger_path)) as ledger:
+            return _digest(self._read()) != ledger.fact("digest", "")
+
     def assume_written(self, entries: Sequence[Written]) -> None:
         """For a table that came from elsewhere."""
         with closing(Ledger(self._ledger_path)) as ledger:

@@ -30,7 +30,7 @@ from sonar_perception.geohazard.line_file import read_grid, read_line, write_lin
 from sonar_perception.geohazard.site import sites
 from sonar_perception.survey import table
 from sonar_perception.survey.anchors import Anchor, Matrix, place_of, same_objects, sonar_at
-from sonar_perception.survey.contact import COLUMNS, Contact, Sighted
+from sonar_perception.survey.contact import COLUMNS, Contact, Sighted, packed
 from sonar_perception.survey.edits import Cells
 from sonar_perception.survey.identity import Identifier
 from sonar_perception.survey.ledger import Written
@@ -266,6 +266,6 @@ def _old_id(seen: Sighted) -> str:
 def _unseen(row: Row, line: Line) -> Contact:
     detection = _detection(row)
     own = detection.moved(geodesy.relative_pose(row["crs"], line.crs, detection.pose))
-    outline = (detection.outline - detection.pose[:2]).tolist()
+    outline = packed(detection.outline - detection.pose[:2])
     seen = Sighted(Anchor.of(line, own), line.name, "", None, None, detection.score, outline)
     return Contact(row, outline, line.recording, None, [seen])

@@ -18,6 +18,7 @@ export class SurveyMap {
   #selected = null;
   #ring = null;
   #sketch = [];
+  #drawing = 0;
   #canvas = element("canvas", "", "marks");
 
   constructor(onClick) {
@@ -90,7 +91,13 @@ export class SurveyMap {
     return this.#contacts.filter(isNear).sort((a, b) => distance(a) - distance(b))[0];
   }
 
+  // However often it is asked for, once a screen refresh.
   draw() {
+    cancelAnimationFrame(this.#drawing);
+    this.#drawing = requestAnimationFrame(() => this.#paint());
+  }
+
+  #paint() {
     const size = this.map.getSize();
     Object.assign(this.#canvas, { width: size.x, height: size.y });
     const pen = this.#canvas.getContext("2d");
@@ -109,13 +116,17 @@ export class SurveyMap {
       pen.arc(x, y, radius, 0, 2 * Math.PI);
       pen.stroke();
     };
+    let colour = null;
     for (const each of this.#contacts) {
-      const [x, y] = [(each.x - left) * scale, (top - each.y) * scale];
+      const x = (each.x - left) * scale;
+      const y = (top - each.y) * scale;
       const radius = 0.8 * each.length_m * scale;
       const isInView = x > -radius && y > -radius && x < size.x + radius && y < size.y + radius;
       if (each.map !== this.number || !isInView) continue;
-      pen.strokeStyle = pen.fillStyle = COLOURS[each.verdict];
-      if (radius < MIN_RADIUS_PX) pen.fillRect(x - 1.5, y - 1.5, 3, 3);
+      if (colour !== COLOURS[each.verdict]) {
+        colour = pen.strokeStyle = pen.fillStyle = COLOURS[each.verdict];
+      }
+      if (radius < MIN_RADIUS_PX) pen.fillRect(Math.round(x) - 1, Math.round(y) - 1, 3, 3);
       else if (each.ring) trace(each.ring);
       else if (each !== this.#selected || !this.#ring) circle(x, y, radius);
     }
