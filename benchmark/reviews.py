@@ -183,7 +183,8 @@ def simulated(
 def rock_decisions(folder: Path, masks: dict[str, Path], redraws: bool) -> list[Decision]:
     """A contact that is mostly within the mask is accepted as it is, and any other rejected.
 
-    A region of the mask that no contact touches is added.
+    A region of the mask that no contact touches is added. A reviewer who `redraws` gives a contact
+    that is only partly right a rough outline round its largest part.
     """
     survey, decisions = Desk(folder).survey, list[Decision]()
     for number, own in enumerate(survey.maps):

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from sonar_cli import batch, options, surveys
 from sonar_cli.batch import BatchConfig
@@ -61,9 +62,16 @@ def command(paths: tuple[Path, ...], out: Path, **values: Any) -> None:
             entries.append(entry)
         if entries:
             store.add(entries)
-            store.settings |= asdict(catalogue) | ({SEVERAL: True} if len(inputs) > 1 else {})
+            if _is_given("position_sigma_m"):  # Otherwise the survey keeps its own.
+                store.settings |= asdict(catalogue)
+            if len(inputs) > 1:
+                store.settings[SEVERAL] = True
             surveys.deliver(folder, store, workers.cores())
     sys.exit(len(done) < len(jobs))
+
+
+def _is_given(option: str) -> bool:
+    return click.get_current_context().get_parameter_source(option) != ParameterSource.DEFAULT
 
 
 def _scan(

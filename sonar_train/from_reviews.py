@@ -33,7 +33,6 @@ _SUSPECT, _LIKELY, _SURE = 0.4, 0.5, 0.97
 """Probabilities of a hazard."""
 _EDGE = np.ones((7, 7), np.uint8)
 _COARSE_M, _SCALE_RANGE = 0.09, 1.3
-_THRESHOLD, _REGION_SHARE = 0.5, 0.8
 
 
 class Labels(NamedTuple):
@@ -69,9 +68,7 @@ def train(survey: ReviewedSurvey, run: Run, path: Path) -> dict[str, object]:
 
     recipe: dict[str, str | int | float] = {"reviews": len(learned), "effort": run.config.effort}
     range_m = [min(cells_m) / _SCALE_RANGE, max(cells_m) * _SCALE_RANGE]
-    card = ModelCard(
-        "geohazard", CHANNELS, range_m, _THRESHOLD, network.stride, recipe, _REGION_SHARE
-    )
+    card = ModelCard("geohazard", CHANNELS, range_m, _LIKELY, network.stride, recipe)
     model, trial = nn.Sequential(network, nn.Sigmoid()), run.folder / "trial.onnx"
     export(model, card, trial)
     gained = gain(survey, held_out, trial)

@@ -35,13 +35,9 @@ class Gain(NamedTuple):
     @property
     def verdict(self) -> str:
         """Reviews are of what the old model found, so they cannot show a new model's own faults."""
-        if self.broken > self.fixed:
+        if _is_clearly_more(self.broken, self.fixed):
             return "worse than the survey's model"
-        is_clear = self.fixed and (
-            binomtest(self.fixed, self.fixed + self.broken, alternative="greater").pvalue
-            < _SIGNIFICANCE
-        )
-        if not is_clear:
+        if not _is_clearly_more(self.fixed, self.broken):
             return "no gain shown: so few reviews could differ this much by chance"
         if self.doubtful >= self.fixed - self.broken:
             return "no gain shown: it finds much that nobody has reviewed"
@@ -54,6 +50,13 @@ class Gain(NamedTuple):
             "Rejected, but found": "{} before, {} now".format(*self.false),
             "Verdict": self.verdict,
         }
+
+
+def _is_clearly_more(count: int, other: int) -> bool:
+    """By the sign test."""
+    return (
+        count > 0 and binomtest(count, count + other, alternative="greater").pvalue < _SIGNIFICANCE
+    )
 
 
 class _Finder:

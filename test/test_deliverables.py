@@ -170,7 +170,9 @@ def test_where_frames_end_changes_no_cell_of_a_real_mosaic(tmp_path):
         out = tmp_path / str(options)
         command("geohazards", real("xtf/scotsman-iver2.xtf"), *options, "--out", out)
         with rasterio.open(out / "mosaic.tif") as tif:
-            window = Window(*map(round, tif.window(*bounds or tif.bounds).flatten()))
+            left, bottom, right, top = bounds or tif.bounds
+            metres = left - tif.bounds.left, tif.bounds.top - top, right - left, top - bottom
+            window = Window(*(round(each / tif.res[0]) for each in metres))
             return from_grey(tif.read(1, window=window, boundless=True)), tif.bounds
 
     usual, bounds = mosaic()

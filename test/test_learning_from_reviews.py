@@ -52,7 +52,13 @@ def test_the_survey_s_own_model_gains_nothing(out):
 
 @pytest.mark.parametrize(
     ("fixed", "broken", "doubtful", "verdict"),
-    [(9, 1, 2, "better"), (1, 4, 0, "worse"), (3, 1, 0, "no gain"), (9, 1, 30, "no gain")],
+    [
+        (9, 1, 2, "better"),
+        (1, 8, 0, "worse"),
+        (1, 2, 0, "no gain"),
+        (3, 1, 0, "no gain"),
+        (9, 1, 30, "no gain"),
+    ],
 )
 def test_only_a_clear_gain_is_called_better(fixed, broken, doubtful, verdict):
     assert Gain(25, (0, 0), (0, 0), fixed, broken, doubtful).verdict.startswith(verdict)

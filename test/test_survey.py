@@ -45,7 +45,7 @@ def test_edits_outlive_a_rerun_and_a_further_line(made, out):
     first, second, third = (nearest(out, *at)["id"] for at in ((4, 9), (8, -10), (13, 8)))
     typed = {
         first: {"review": "accept", "label": "target", "x": "500004.5", "length_m": "3.25"},
-        second: {"review": "Reject", "Checked by": "=Åse, on deck"},
+        second: {"review": "Reject", "Checked by": "=Åse, on deck", "scene": "north"},
         third: {"height_m": "", "note": "pot"},
     }
     added = {"x": "500015.0", "y": "5999990.0", "length_m": "0.8"}
@@ -231,6 +231,8 @@ def test_a_folder_reviewed_with_0_3_0_keeps_every_review(
 
 
 def test_a_line_from_0_3_0_is_not_taken_for_another_of_its_name(old):
+    with pytest.raises(InputError, match="outputs of `geohazards`"):
+        command("csas", old / "a.xtf", "--out", old / "lines")
     before = table(old / "lines")
     other = write_line(old / "day 2" / "a.xtf", place=lambda x, y: ORIGIN + np.array([x, y + 300]))
     command("geohazards", other, *CRS, "--out", old / "lines")

@@ -11,6 +11,7 @@ from sonar_core.writers.files import write_csv
 from sonar_perception.csas import report
 from sonar_perception.csas.fusion import FIGURES, OUTPUTS
 from sonar_perception.geohazard.line import Line
+from sonar_perception.survey.contact import SCENE
 from sonar_perception.survey.deliverables import REPORT, Delivery, Output
 from sonar_perception.survey.report import MAX_MAPS, target_sheet
 from sonar_perception.survey.table import NAME
@@ -25,7 +26,7 @@ class SceneDelivery(Delivery):
     title, has_boulders = "Circular SAS", False
 
     def own_columns(self, line: Line) -> Row:
-        return {"scene": self.chart.entries[line].stem} if len(self.chart.entries) > 1 else {}
+        return {SCENE: self.chart.entries[line].stem} if len(self.chart.entries) > 1 else {}
 
     def own_files(self) -> list[Output]:
         outputs = []

@@ -26,16 +26,16 @@ class Cells(NamedTuple):
     grid: Grid
     offset: int
     size: int
+    is_grey: bool
+    """For the eye only. Otherwise its levels are those of amplitude."""
 
     @classmethod
-    def write(cls, grid: Grid, amplitude: np.ndarray, valid: np.ndarray, file: BinaryIO) -> "Cells":
-        logs = cv2.log(np.fmax(amplitude, _AMPLITUDES[1]))
-        levels = cv2.convertScaleAbs(logs, alpha=_LEVELS_A_NEPER, beta=_TYPICAL_LEVEL)
-        return cls(grid, file.tell(), file.write(zstandard.compress((levels * valid).tobytes(), 1)))
+    def write(cls, grid: Grid, levels: np.ndarray, is_grey: bool, file: BinaryIO) -> "Cells":
+        return cls(grid, file.tell(), file.write(zstandard.compress(levels.tobytes(), 1)), is_grey)
 
     def grey(self, path: Path) -> np.ndarray:
-        """(rows, columns) uint8 for the eye. 0 is no data."""
-        return cv2.LUT(self.levels(path), _GREYS)
+        """(rows, columns) uint8. 0 is no data."""
+        return self.levels(path) if self.is_grey else cv2.LUT(self.levels(path), _GREYS)
 
     def levels(self, path: Path) -> np.ndarray:
         with path.open("rb") as file:
@@ -55,11 +55,14 @@ class StoredFrame(NamedTuple):
 
     @classmethod
     def write(cls, frame: Frame, file: BinaryIO) -> "StoredFrame":
-        cells = north_up = Cells.write(frame.grid, frame.amplitude, frame.valid, file)
+        logs = cv2.log(np.maximum(frame.amplitude, _AMPLITUDES[1]))
+        levels = cv2.convertScaleAbs(logs, alpha=_LEVELS_A_NEPER, beta=_TYPICAL_LEVEL)
+        cells = north_up = Cells.write(frame.grid, levels * frame.valid, False, file)
         if frame.samplings:
             grid = Grid.around(frame.grid.corners(), Pose(), frame.grid.resolution_m)
             amplitude = frame.on(grid)
-            north_up = Cells.write(grid, amplitude, ~np.isnan(amplitude), file)
+            seen = ~np.isnan(amplitude)
+            north_up = Cells.write(grid, to_grey(cv2.patchNaNs(amplitude, 0), seen), True, file)
         rows, altitudes_m = frame.nadir() or np.full((2, 1), math.nan)
         ends = float(rows[0]), float(rows[-1])
         return cls(cells, north_up, frame.time_s, ends, float(np.median(altitudes_m)))

@@ -23,6 +23,8 @@ COLUMNS = [
 ]
 BOX = ("left", "top", "right", "bottom")
 """Further columns for an image: pixel edges, from its top left corner."""
+SCENE = "scene"
+"""A further column where `csas` has several."""
 ACCEPT, REJECT = "accept", "reject"
 PLACE, OUTLINE = "@place", "@outline"
 """The values of a review that are not columns."""

@@ -12,8 +12,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sonar_core.grid import Grid
-from sonar_core.pose import Pose
 from sonar_core.report.page import Section, write_report
 from sonar_core.writers.detections import Row
 from sonar_core.writers.files import write_png
@@ -28,7 +26,7 @@ from sonar_perception.survey.chart import Chart
 from sonar_perception.survey.contact import LABELS, REJECT, Final
 from sonar_perception.survey.identity import Identifier
 from sonar_perception.survey.masks import reviewed_mask
-from sonar_perception.survey.mosaic import write_mosaic
+from sonar_perception.survey.mosaic import around, write_mosaic
 from sonar_perception.survey.store import MASK, Store
 from sonar_perception.survey.survey import Map, Survey
 
@@ -152,11 +150,9 @@ class Delivery:
         mapped, area_m2 = [], 0.0
         for sheet in self._sheets:
             site, (frames, footprints), _ = sheet
-            corners = np.concatenate([each.grid.corners() for each in frames or footprints])
+            grid = around([each.grid for each in frames or footprints])
             mosaic = self.folder.path / sheet.name("mosaic") if frames else None
-            own = report.Mapped(
-                site, mosaic, Grid.around(corners, Pose(), np.ptp(corners, 0).max() / 1e3)
-            )
+            own = report.Mapped(site, mosaic, grid)
             if not site.lines[0].positioned or not self.has_boulders:
                 area_m2 += sum(each.area_m2 for each in footprints)
                 mapped.append(own)

@@ -2,12 +2,12 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from sonar_core import geodesy
 from sonar_core.errors import InputError
 from sonar_core.writers.detections import Row
-from sonar_perception.survey.contact import BOX, COLUMNS, LABELS, PLACE, SIZES
+from sonar_perception.survey.contact import COLUMNS, LABELS, PLACE, SIZES
 
 Cells = Mapping[str, str | None]
 _ROUNDING = {"x": 0.0051, "y": 0.0051, "lat": 5.1e-7, "lon": 5.1e-7} | dict.fromkeys(SIZES, 0.0051)
@@ -16,12 +16,12 @@ _THOUSANDS = re.compile(r"\s(?=\d{3})|,(?=[\d,]{3,}\.)|\.(?=[\d.]{3,},)")
 """A mark that cannot be the decimal one: a space, or one with the other mark after it."""
 _MAX_MOVE_M = 1000.0
 _MAX_SIZE_M, _MAX_COORDINATE_M = 1e4, 1e8
-_MODEL_S_OWN = {*COLUMNS, *BOX, "scene"} - {*_ROUNDING, "label", "review", "note"}
+_MODEL_S_OWN = {*COLUMNS} - {*_ROUNDING, "label", "review", "note"}
 
 
-def as_typed(cells: Cells, written: Row) -> Row:
+def as_typed(cells: Cells, written: Row, ignored: Collection[str]) -> Row:
     """The columns that are a person's to change. A reformatted number is as written."""
-    row: Row = {name: text for name, text in cells.items() if name not in _MODEL_S_OWN}
+    row: Row = {k: text for k, text in cells.items() if k not in _MODEL_S_OWN and k not in ignored}
     for name in row.keys() & _ROUNDING.keys():
         row[name] = _number(name, row[name], written.get(name))
     if (label := row.get("label")) and label.lower() in LABELS:

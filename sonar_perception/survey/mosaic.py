@@ -24,10 +24,14 @@ _PLAIN_QUALITY = 128
 """Of a cell that was seen from nobody knows where."""
 
 
+def around(grids: Sequence[Grid]) -> Grid:
+    """North up, with the cells of the finest."""
+    corners = np.concatenate([each.corners() for each in grids])
+    return Grid.around(corners, Pose(), min(each.resolution_m for each in grids))
+
+
 def write_mosaic(path: Path, frames: Sequence[Placed], imagery: Imagery, crs: str | None) -> None:
-    """With the cells of the finest frame."""
-    corners = np.concatenate([each.grid.corners() for each in frames])
-    grid = Grid.around(corners, Pose(), min(each.grid.resolution_m for each in frames))
+    grid = around([each.grid for each in frames])
     write_cloud_optimised(path, grid, crs, _tiles(grid, frames, imagery))
 
 

@@ -71,7 +71,7 @@ def sizes(standing: Sequence[Final], hectares: float) -> Section:
 def area_section(title: str, chart: Chart, area: Mapped, standing: Sequence[Final]) -> Section:
     section = Section(title, new_page=area.looks is not None)
     if area.mosaic:
-        cell_m = max(area.grid.shape) * area.grid.resolution_m / _MAP_CELLS
+        cell_m = area.grid.resolution_m * max(1, max(area.grid.shape) / _MAP_CELLS)
         grid = Grid.around(area.grid.corners(), Pose(), cell_m)
         caption = "North is up." if area.site.lines[0].positioned else "In the input's own frame."
         figure = figures.seabed_map(caption, read_mosaics([area.mosaic], grid), grid)

@@ -11,7 +11,7 @@ from sonar_core.writers.detections import Row
 from sonar_core.writers.files import atomic
 from sonar_core.writers.folder import STATE
 from sonar_perception.survey import edits, spreadsheet
-from sonar_perception.survey.contact import ACCEPT, COLUMNS, PLACE, Contact, Final
+from sonar_perception.survey.contact import ACCEPT, BOX, COLUMNS, PLACE, SCENE, Contact, Final
 from sonar_perception.survey.journal import Change, Journal
 from sonar_perception.survey.ledger import Ledger, Written
 from sonar_perception.survey.spreadsheet import Dialect, Sheet
@@ -125,11 +125,17 @@ def _origin(cells: edits.Cells, ledger: Ledger, latest: dict) -> tuple[str | Non
 
 
 def _edit(cells: edits.Cells, written: Written) -> Change:
-    return Change(written.contact, edits.changes(edits.as_typed(cells, written.row), written.row))
+    row, contact = written
+    further = {*contact.row, *(BOX if contact.pixels else ())} - {*COLUMNS}  # The model's too.
+    return Change(contact, edits.changes(edits.as_typed(cells, row, further), row))
 
 
 def _addition(cells: edits.Cells, new_contact: Callable[[Row], Contact]) -> Change:
-    typed = {name: value for name, value in edits.as_typed(cells, {}).items() if value is not None}
+    typed = {
+        name: value
+        for name, value in edits.as_typed(cells, {}, (*BOX, SCENE)).items()
+        if value is not None
+    }
     if "length_m" not in typed:
         raise InputError("an added row needs a length_m")
     # From its position, so that saving the same sheet again does not add it again.

@@ -54,6 +54,8 @@ def upgrade(folder: OutputFolder, store: Store) -> None:
         return
     data = path.read_bytes() if path.exists() else b""
     rows = table.read_sheet(path, data).rows if data else []
+    if rows and folder.job != "geohazards" and "revision" not in rows[0][1]:
+        raise InputError(f"{folder.path}: holds the outputs of `geohazards`; choose another --out")
     found = _model_s_rows(folder.path / "detections.geojson")
     written = []
     for number, cells in rows:
