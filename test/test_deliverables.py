@@ -153,7 +153,8 @@ def test_csas_keeps_reviews_and_takes_lines_in_a_folder_for_separate_scenes(tmp_
     command("csas", tmp_path / "in" / "a.xtf", *options, "--out", out)
     added = nearest(out, 10, 905)
     assert (added["review"], added["scene"], added["lat"][:5]) == ("accept", "b", "54.15")
-    assert added["id"] in layer(out, "targets")[1]["id"]
+    assert added["id"] in layer(out, "targets")[1]["id"] and len(layer(out, "tracks")[0]) == 2
+    assert "2023-11-14" in (page := (out / "report.html").read_text()) and "Boulders" not in page
     assert (out / "mask.png").read_bytes() == (out / "a" / "mask.png").read_bytes()
 
 

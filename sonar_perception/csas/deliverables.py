@@ -23,7 +23,7 @@ LATEST = "latest_scene"
 class SceneDelivery(Delivery):
     """Several scenes get a subfolder each. One that is run by itself has its files at the top."""
 
-    title, has_boulders = "Circular SAS", False
+    title, sought = "Circular SAS", ("target",)
 
     def own_columns(self, line: Line) -> Row:
         return {SCENE: self.chart.entries[line].stem} if len(self.chart.entries) > 1 else {}

@@ -14,6 +14,8 @@ import numpy as np
 from sonar_core import geodesy
 from sonar_core.errors import reading
 from sonar_core.frame import Frame
+from sonar_core.ping import Odometry
+from sonar_core.readers.recording import Recording
 from sonar_core.readers.source import Source
 from sonar_core.writers.files import write_png
 from sonar_core.writers.geotiff import write_geotiff
@@ -23,7 +25,7 @@ from sonar_perception.csas.saliency import Evidence, Saliency
 from sonar_perception.csas.scene import Result, Scene
 from sonar_perception.geohazard.coverage import Footprint
 from sonar_perception.geohazard.imagery import StoredFrame
-from sonar_perception.geohazard.line import Line
+from sonar_perception.geohazard.line import TRACK, Line
 from sonar_perception.geohazard.line_file import write_line
 from sonar_perception.survey.store import IMAGERY, LINE, MASK
 
@@ -101,6 +103,10 @@ def _keep(folder: Path, source: Source, reference: Frame, result: Result) -> Non
     line.footprints = [Footprint.of(reference)]
     line.pixels = grid.matrix().tolist() if source.pixels else None
     line.notes, line.position_sigma_m = source.notes, source.position_sigma_m
+    if isinstance(source, Recording):
+        poses = (each for each in source.readings() if isinstance(each, Odometry))
+        unknown = math.nan
+        line.track = np.array([(e.time_s, unknown, e.x, e.y, e.yaw, unknown) for e in poses], TRACK)
     with (folder / IMAGERY).open("wb") as file:
         line.frames = [StoredFrame.write(reference, file)]
     write_line(folder / LINE, line)

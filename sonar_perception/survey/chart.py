@@ -1,6 +1,6 @@
 """A survey's lines, read from its folder and lined up."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from sonar_perception.geohazard.config import CatalogueConfig
 from sonar_perception.geohazard.line import Line
 from sonar_perception.geohazard.site import Site, sites
+from sonar_perception.survey.contact import LABELS
 from sonar_perception.survey.store import IMAGERY, Store
 
 _JUMP_M = 100.0
@@ -15,8 +16,9 @@ _JUMP_M = 100.0
 
 
 class Chart:
-    def __init__(self, store: Store) -> None:
-        self.store = store
+    def __init__(self, store: Store, sought: Sequence[str] = LABELS) -> None:
+        """`sought` are the kinds of object that its job looks for."""
+        self.store, self.sought = store, sought
         self.entries = {store.line(each): each for each in store.entries}
         self.config = CatalogueConfig.pick(store.settings)
         self.sites = sites(list(self.entries), self.config)

@@ -58,10 +58,15 @@ class _Sheet(NamedTuple):
 class Delivery:
     """For `geohazards`. Another job changes its title, and adds its own files and sections."""
 
-    title, has_boulders = "Geohazards", True
+    title = "Geohazards"
+    sought: Sequence[str] = LABELS
 
     def __init__(self, folder: OutputFolder, store: Store) -> None:
-        self.folder, self.chart, self.survey = folder, Chart(store), Survey(folder.path)
+        self.folder, self.chart, self.survey = (
+            folder,
+            Chart(store, self.sought),
+            Survey(folder.path),
+        )
         self._sheets = _sheets(self.chart)
         self._names: list[str] = []
         self._reviewed: list[Final] = []
@@ -153,7 +158,7 @@ class Delivery:
             grid = around([each.grid for each in frames or footprints])
             mosaic = self.folder.path / sheet.name("mosaic") if frames else None
             own = report.Mapped(site, mosaic, grid)
-            if not site.lines[0].positioned or not self.has_boulders:
+            if not site.lines[0].positioned or "boulder" not in self.sought:
                 area_m2 += sum(each.area_m2 for each in footprints)
                 mapped.append(own)
                 continue
@@ -191,7 +196,7 @@ class Delivery:
     ) -> list[Section]:
         chart, standing, mosaics = self.chart, self.standing, self.mosaics_by_recording()
         sections = [report.summary(chart, standing, rejected, hectares, self._last_review())]
-        if self.has_boulders:
+        if "boulder" in self.sought:
             sections.append(report.sizes(standing, hectares))
         for number, area in enumerate(mapped[: report.MAX_MAPS], 1):
             lines = area.site.lines

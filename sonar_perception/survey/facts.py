@@ -13,6 +13,7 @@ from sonar_perception.geohazard.line import Line
 from sonar_perception.survey.contact import ACCEPT, Final
 
 _SIZE_CLASSES_M = (0, 0.3, 0.5, 1, 2, 4, np.inf)
+_PLURALS = {"boulder": "Boulders", "rock": "Outcrops", "target": "Targets"}
 SIZE_COLUMNS = ("Length", "Boulders", "Accepted", "Per hectare", "With a height", "Tallest, m")
 
 
@@ -27,7 +28,7 @@ def span(lines: Iterable[Line]) -> tuple[str, str] | None:
 
 def recorded(lines: Iterable[Line]) -> str:
     if not (times := span(lines)):
-        return "not recorded"
+        return "unknown"
     first, last = (each[:16].replace("T", " ") for each in times)
     return f"{first} to {last.removeprefix(first[:11])} UTC"
 
@@ -39,9 +40,10 @@ def crs_name(crs: str | None) -> str:
     return crs if name == "unknown" else f"{name} ({crs})" if len(crs) < 20 else name
 
 
-def counts(finals: Iterable[Final]) -> dict[str, object]:
+def counts(finals: Iterable[Final], sought: Sequence[str]) -> dict[str, object]:
+    """A count of 0 is given only for a kind that was sought."""
     kinds = Counter(each.kind for each in finals)
-    return {"Boulders": kinds["boulder"], "Outcrops": kinds["rock"], "Targets": kinds["target"]}
+    return {name: kinds[kind] for kind, name in _PLURALS.items() if kind in sought or kinds[kind]}
 
 
 def size_classes(finals: Sequence[Final], hectares: float) -> list[list[object]]:

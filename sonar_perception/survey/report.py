@@ -45,7 +45,7 @@ def summary(
 ) -> Section:
     accepted = sum(each.verdict == ACCEPT for each in standing)
     systems = dict.fromkeys(facts.crs_name(site.crs) for site in chart.sites)
-    known = facts.counts(standing) | {
+    known = facts.counts(standing, chart.sought) | {
         "Accepted": accepted,
         "Not reviewed": len(standing) - accepted,
         "Rejected, and left out": rejected,
@@ -79,6 +79,8 @@ def area_section(title: str, chart: Chart, area: Mapped, standing: Sequence[Fina
             for part in parts:
                 figure.draw(figures.Line("", part, figures.COLOURS[3]), grid.to_cells(part) + 0.5)
         _mark(figure, grid, standing)
+        if any(len(line.track) for line in area.site.lines):
+            figure.legend.append(("track", figures.COLOURS[3]))
         section.figures.append(figure)
     if area.looks is not None:
         caption = "Looks at the seabed: black is a gap, white is three or more."
@@ -91,7 +93,7 @@ def area_section(title: str, chart: Chart, area: Mapped, standing: Sequence[Fina
 def line_section(chart: Chart, site: Site, line: Line, standing: Sequence[Final]) -> Section:
     """`standing` are the contacts that it saw."""
     entry, shift_m = chart.entries[line], np.hypot(*site.shifts[line].by_m.T).max()
-    known = facts.counts(standing) | {
+    known = facts.counts(standing, chart.sought) | {
         "Seabed seen": f"{sum(each.area_m2 for each in line.footprints) / 1e4:.2f} ha",
         "Recorded": facts.recorded([line]),
         "CRS": facts.crs_name(line.crs),
@@ -193,7 +195,7 @@ def _mark(figure: figures.Figure, grid: Grid, standing: Sequence[Final]) -> None
             figure.circles.append((x, y, max(side / 400, each.row["length_m"] / grid.resolution_m)))
         else:
             _draw_ring(figure, grid, each.ring(), each.kind)
-    figure.legend += [*_COLOURS.items(), ("track", figures.COLOURS[3])]
+    figure.legend += [(kind, _COLOURS[kind]) for kind in sorted({each.kind for each in standing})]
 
 
 def _draw_ring(figure: figures.Figure, grid: Grid, ring: np.ndarray, kind: str) -> None:
