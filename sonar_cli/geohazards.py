@@ -30,8 +30,8 @@ def command(paths: tuple[Path, ...], out: Path, **values: Any) -> None:
     from sonar_core.readers.folder import files_of
     from sonar_perception.geohazard.segmenter import SHIPPED, Segmenter
     from sonar_perception.survey.deliverables import SEVERAL
+    from sonar_perception.survey.old_lines import recognise
     from sonar_perception.survey.store import Entry, fingerprint
-    from sonar_perception.survey.upgrade import recognise
 
     found = (each for path in paths for each in inputs_under(path, out))
     inputs = list({each.resolve(): each for each in found}.values())

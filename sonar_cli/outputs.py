@@ -11,7 +11,7 @@ def inputs_under(path: Path, out: Path) -> list[Path]:
     """An input itself, or those in a folder, but for the outputs of an earlier run."""
     from sonar_core.readers.folder import inputs_in, is_bag
     from sonar_core.writers.folder import STATE
-    from sonar_perception.survey.upgrade import OLD_STATE
+    from sonar_perception.survey.old_lines import OLD_STATE
 
     def holds_outputs(folder: Path) -> bool:
         has_state = any((folder / name).is_dir() for name in (STATE, OLD_STATE))

@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, closing
 from functools import partial
-from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,18 +14,19 @@ import numpy as np
 from sonar_core.report.page import Section, write_report
 from sonar_core.writers.detections import Row
 from sonar_core.writers.files import write_png
-from sonar_core.writers.folder import STATE, OutputFolder
+from sonar_core.writers.folder import OutputFolder
 from sonar_core.writers.geotiff import write_geotiff, write_raster
 from sonar_perception.geohazard import coverage
 from sonar_perception.geohazard.line import Line
 from sonar_perception.geohazard.site import Site
 from sonar_perception.survey import gis, report
-from sonar_perception.survey.areas import Area, Placed, areas
 from sonar_perception.survey.chart import Chart
 from sonar_perception.survey.contact import LABELS, REJECT, Final
+from sonar_perception.survey.doubts import doubts
 from sonar_perception.survey.identity import Identifier
 from sonar_perception.survey.masks import reviewed_mask
 from sonar_perception.survey.mosaic import around, write_mosaic
+from sonar_perception.survey.sheets import Sheet, line_sheets, survey_sheets
 from sonar_perception.survey.store import MASK, Store
 from sonar_perception.survey.survey import Map, Survey
 
@@ -34,7 +34,6 @@ REPORT, GEOJSON, GEOPACKAGE = "report.html", "detections.geojson", "detections.g
 SEVERAL = "several_inputs"
 """A survey's setting: it was given several, though perhaps only one could be read."""
 _PREVIEW_CELLS = 800
-_warn = logging.getLogger(__name__).warning
 
 
 class Output(NamedTuple):
@@ -44,17 +43,6 @@ class Output(NamedTuple):
     """If given, the file is written again only when this changes."""
 
 
-class _Sheet(NamedTuple):
-    """An area, and how its files are named."""
-
-    site: Site
-    area: Area
-    pattern: str
-
-    def name(self, kind: str) -> str:
-        return self.pattern.format(kind)
-
-
 class Delivery:
     """For `geohazards`. Another job changes its title, and adds its own files and sections."""
 
@@ -62,12 +50,9 @@ class Delivery:
     sought: Sequence[str] = LABELS
 
     def __init__(self, folder: OutputFolder, store: Store) -> None:
-        self.folder, self.chart, self.survey = (
-            folder,
-            Chart(store, self.sought),
-            Survey(folder.path),
-        )
-        self._sheets = _sheets(self.chart)
+        self.folder, self.survey = folder, Survey(folder.path)
+        self.chart = Chart(store, self.sought)
+        self._sheets = survey_sheets(self.chart.sites)
         self._names: list[str] = []
         self._reviewed: list[Final] = []
         self.standing: list[Final] = []
@@ -87,7 +72,8 @@ class Delivery:
         self.folder.keep_only(self._names)
         self.survey.note_delivery()
         self.chart.store.remove_unused_scans()
-        self._warn_of_doubts(finals)
+        for doubt in doubts(self.chart, self._sheets, finals):
+            logging.getLogger(__name__).warning("%s", doubt)
         return finals
 
     def own_columns(self, line: Line) -> Row:
@@ -117,10 +103,9 @@ class Delivery:
 
     def _contacts(self) -> list[Final]:
         survey, identifier = self.survey, Identifier(self.chart.sites, self.chart.entries)
+        drawn = [each for each in self._sheets if each.area.frames]
         maps = [
-            Map.of(
-                site, [s.name("mosaic") for s in self._sheets if s.site is site and s.area.frames]
-            )
+            Map.of(site, [each.name("mosaic") for each in drawn if each.site is site])
             for site in self.chart.sites
         ]
         with survey.lock:
@@ -134,27 +119,24 @@ class Delivery:
             return survey.write_table()
 
     def _mosaics(self) -> list[Output]:
-        wanted = [(each.name("mosaic"), each.area.frames, each.site) for each in self._sheets]
-        if len(self.chart.entries) > 1 or self.chart.store.settings.get(SEVERAL):
-            wanted += [
-                (f"{self.chart.entries[line].stem}_mosaic{_suffix(number)}.tif", area.frames, site)
-                for site in self.chart.sites
-                for line in site.lines
-                if line.positioned
-                for number, area in enumerate(areas(site, [line]))
-            ]
-        return [self._mosaic(*each) for each in wanted if each[1]]
+        sheets, entries = list(self._sheets), self.chart.entries
+        if len(entries) > 1 or self.chart.store.settings.get(SEVERAL):
+            for site in self.chart.sites:
+                for line in site.lines:
+                    sheets += line_sheets(site, line, entries[line].stem)
+        return [self._mosaic(each) for each in sheets if each.area.frames]
 
-    def _mosaic(self, name: str, frames: list[Placed], site: Site) -> Output:
-        write = partial(write_mosaic, frames=frames, imagery=self.chart.imagery, crs=site.crs)
+    def _mosaic(self, sheet: Sheet) -> Output:
+        frames, crs = sheet.area.frames, sheet.site.crs
+        write = partial(write_mosaic, frames=frames, imagery=self.chart.imagery, crs=crs)
         made_from = [(self.chart.entries[line].scan, grid) for line, _, grid in frames]
-        return Output(name, write, _key(site.crs, made_from))
+        return Output(sheet.name("mosaic"), write, _key(crs, made_from))
 
     def _maps(self) -> tuple[list[report.Mapped], float]:
         """Writes coverage and density. Also gives the hectares seen."""
         mapped, area_m2 = [], 0.0
         for sheet in self._sheets:
-            site, (frames, footprints), _ = sheet
+            site, (frames, footprints) = sheet.site, sheet.area
             grid = around([each.grid for each in frames or footprints])
             mosaic = self.folder.path / sheet.name("mosaic") if frames else None
             own = report.Mapped(site, mosaic, grid)
@@ -238,50 +220,6 @@ class Delivery:
         self.folder.check(each.name for each in outputs)
         with ThreadPoolExecutor(cores) as pool:
             list(pool.map(write, outputs))
-
-    def _warn_of_doubts(self, finals: Sequence[Final]) -> None:
-        for site in self.chart.sites:
-            for line, parts in self.chart.tracks(site):
-                jumps_m = [np.hypot(*(b[0] - a[-1])) for a, b in pairwise(parts)]
-                if jumps_m:
-                    _warn("%s: its track jumps by up to %.0f m", line.name, max(jumps_m))
-        if len(placed := [each for each in self._sheets if each.site.crs]) > 1:
-            names = ", ".join(each.name("mosaic") for each in placed[:3])
-            _warn(
-                "the survey is too spread out for one mosaic: it has %d, from %s",
-                len(placed),
-                names,
-            )
-        words = [
-            each.row["review"] for each in finals if each.row.get("review") and not each.verdict
-        ]
-        if words:
-            _warn("%r is neither accept nor reject, so it counts as not reviewed", min(words))
-        if others := {each.row["label"] for each in self.standing} - {*LABELS}:
-            _warn("the label %r is not boulder or rock, so it counts as a target", min(others))
-        unseen = [e for e in self.standing if not e.row["sightings"] and e.row["score"] is not None]
-        if unseen:
-            _warn(
-                "%d reviewed contacts are no longer found; they stay, with 0 sightings", len(unseen)
-            )
-
-
-def _sheets(chart: Chart) -> list[_Sheet]:
-    """Only an area with positions has files outside the folder's state."""
-    found = [(site, area) for site in chart.sites for area in areas(site, site.lines)]
-    found.sort(key=lambda each: not each[0].lines[0].positioned)
-    return [
-        _Sheet(
-            site,
-            area,
-            f"{'' if site.lines[0].positioned else STATE + '/maps/'}{{}}{_suffix(n)}.tif",
-        )
-        for n, (site, area) in enumerate(found)
-    ]
-
-
-def _suffix(number: int) -> str:
-    return f"-{number + 1}" if number else ""
 
 
 def _write_mask(stored: Path, line: Line, reviewed: list, path: Path) -> None:
