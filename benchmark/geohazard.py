@@ -3,6 +3,7 @@
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import product
 from pathlib import Path
@@ -128,7 +129,7 @@ def simulated_boulders(student: Path) -> Iterator[dict]:
 
 
 def _finder(config: GeohazardConfig) -> Callable[[Frame], list[Detection]]:
-    detector = Detector(config)
+    detector = Detector(replace(config, no_targets=True))
     return lambda frame: detector.detect(frame).detections + detector.flush()
 
 

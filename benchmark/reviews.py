@@ -135,7 +135,11 @@ def matched(places: Sequence[Sequence[float]], boulders: np.ndarray) -> tuple[li
 
 
 def errors(model: Path | None, lines: dict[Path, np.ndarray]) -> dict:
-    detector, false, missed_m = Detector(GeohazardConfig(model=str(model or ""))), 0, []
+    detector, false, missed_m = (
+        Detector(GeohazardConfig(model=str(model or ""), no_targets=True)),
+        0,
+        [],
+    )
     for path, boulders in lines.items():
         found = scan(open_source(path), detector).detections
         real, lost = matched([each.pose[:2] for each in found], boulders)

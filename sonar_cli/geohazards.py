@@ -44,7 +44,9 @@ def command(paths: tuple[Path, ...], out: Path, **values: Any) -> None:
     catalogue, workers = CatalogueConfig.pick(values), BatchConfig.pick(values)
     if values["model"]:  # It would spoil every input.
         Segmenter(configs[0])
-    settings = surveys.described(models or sorted(SHIPPED.parent.glob("geohazard*")), *configs)
+    used = models or sorted(SHIPPED.parent.glob("geohazard*"))
+    targets = [] if configs[0].no_targets else [SHIPPED.with_name("targets.onnx")]
+    settings = surveys.described(used + targets, *configs)
     window_s = [values["start"], values["end"]]
 
     with surveys.opened(out, "geohazards") as (folder, store):

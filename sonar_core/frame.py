@@ -106,7 +106,7 @@ class Frame:
             return grid.sample(seen, self.grid, outside=np.nan)
         amplitude = np.full(grid.shape, np.nan, np.float32)
         for echoes, rows, ping, sample in self.samplings:
-            own = self.grid.rows(rows)
+            own = self.grid.part(rows, slice(0, self.grid.shape[1]))
             pings, samples = (grid.sample(each, own, outside=np.nan) for each in (ping, sample))
             np.fmax(amplitude, look_up(echoes, pings, samples), out=amplitude)
         return amplitude

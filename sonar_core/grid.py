@@ -42,9 +42,8 @@ class Grid(NamedTuple):
         cells, limit = self.to_cells(points), np.array(self.shape[::-1])
         left, top = np.clip(np.floor(cells.min(axis=0)), 0, limit - 1).astype(int).tolist()
         right, bottom = np.clip(np.ceil(cells.max(axis=0)) + 1, 1, limit).astype(int).tolist()
-        origin = self.origin @ Pose(left * self.resolution_m, -top * self.resolution_m)
-        part = Grid(origin, self.resolution_m, (bottom - top, right - left))
-        return part, (slice(top, bottom), slice(left, right))
+        window = slice(top, bottom), slice(left, right)
+        return self.part(*window), window
 
     def matrix(self) -> np.ndarray:
         """3 x 3, from (column, row) of a cell's centre to metres."""
@@ -68,9 +67,13 @@ class Grid(NamedTuple):
         height, width = np.multiply(self.shape, self.resolution_m)
         return self.origin.apply([(0, 0), (width, 0), (width, -height), (0, -height)])
 
-    def rows(self, rows: slice) -> "Grid":
-        origin = self.origin @ Pose(0, -rows.start * self.resolution_m)
-        return Grid(origin, self.resolution_m, (rows.stop - rows.start, self.shape[1]))
+    def part(self, rows: slice, columns: slice) -> "Grid":
+        origin = self.origin @ Pose(
+            columns.start * self.resolution_m, -rows.start * self.resolution_m
+        )
+        return Grid(
+            origin, self.resolution_m, (rows.stop - rows.start, columns.stop - columns.start)
+        )
 
     def sample(
         self, image: np.ndarray, source: "Grid", nearest: bool = False, outside: float = 0

@@ -22,12 +22,12 @@ Segment = Callable[[Source], np.ndarray]
 
 
 def _geohazards(model: Path | None) -> Segment:
-    detector = Detector(GeohazardConfig(model=str(model or "")))
+    detector = Detector(GeohazardConfig(model=str(model or ""), no_targets=True))
     return lambda source: np.asarray(scan(source, detector).mask) > 0
 
 
 def _targets(model: Path | None) -> Segment:
-    saliency = Saliency(SaliencyConfig(model=str(model or "")))
+    saliency = Saliency(SaliencyConfig(model=str(model or ""), no_targets=True))
     return lambda source: Scene(saliency, source.whole()).result().mask
 
 

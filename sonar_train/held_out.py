@@ -61,7 +61,10 @@ def _is_clearly_more(count: int, other: int) -> bool:
 
 class _Finder:
     def __init__(self, survey: ReviewedSurvey, model: Path) -> None:
-        self._survey, self._detector = survey, Detector(GeohazardConfig(model=str(model)))
+        self._survey, self._detector = (
+            survey,
+            Detector(GeohazardConfig(model=str(model), no_targets=True)),
+        )
         self._found: dict[tuple[Line, int], list[shapely.Geometry]] = {}
 
     def shapes(self, line: Line, stored: StoredFrame) -> list[shapely.Geometry]:

@@ -23,11 +23,13 @@ from sonar_core.grid import Grid
 from sonar_core.pose import Pose
 from sonar_core.readers import open_source
 from sonar_core.ros import frames
+from sonar_core.ros.detections import from_message, to_message
 from sonar_core.ros.geometry import to_header
 from sonar_core.ros.images import from_image, to_image
 from sonar_perception.csas.alignment import Aligner
 from sonar_perception.csas.saliency import Saliency
 from sonar_perception.csas.scene import Scene
+from sonar_perception.targets.search import without_debris
 from sonar_sim import circular_scenes, scenes
 from sonar_sim.config import SeabedConfig
 from sonar_sim.seabed import Seabed
@@ -63,10 +65,16 @@ def test_a_replay_gives_the_detections_of_the_command(graph, tmp_path, data):
     graph.status("geohazard")
     graph.start("sonar_core.nodes.bag_player", bag=str(bag), rate=15)
     count = len(list(open_source(source).frames()))
-    graph.until(lambda: len(heard) == count)
     expected = offline(tmp_path / "detections.csv")
+
+    def given():
+        found = [from_message(each) for message in heard for each in message.detections]
+        return [to_message(each) for each in without_debris(found)]
+
+    # The real line's wreck comes only once the frames have stopped.
+    graph.until(lambda: len(heard) >= count + (data == "real") and len(given()) == len(expected))
     assert len(expected) > 3
-    assert table(d for each in heard for d in each.detections) == approx(expected, abs=0.01, rel=0)
+    assert table(given()) == approx(expected, abs=0.01, rel=0)
 
 
 def test_images_of_any_layout_from_a_best_effort_publisher(graph, tmp_path):

@@ -18,7 +18,7 @@ from sonar_core.sidescan.builder import FrameBuilder
 from sonar_core.writers.bag import write_bag
 from sonar_perception.geohazard.detector import Detector
 from sonar_perception.geohazard.line import scan
-from support import real
+from support import real, texture
 
 SLANT_M = np.arange(400) * 0.06
 
@@ -114,6 +114,16 @@ def test_range_that_is_lost_in_noise_is_not_seen():
 
     # The seabed is as loud as the noise at 13.2 m, which is 12.2 m over the ground.
     assert ground_ranges_m(build(line(echo, altitude_m=5))).max() == approx(12.5, abs=1)
+
+
+def test_noise_that_grows_with_range_is_not_seen():
+    mottled = texture(0, (400, len(SLANT_M))) ** 2
+
+    def echo(number, side):
+        seabed = 3000 * np.exp(-(SLANT_M - 5) / 2) * (SLANT_M > 5) * mottled[number]
+        return np.hypot(8 * SLANT_M, seabed)
+
+    assert 10 < ground_ranges_m(build(line(echo, altitude_m=5))).max() < 17
 
 
 def test_featureless_seabed_and_a_long_shadow_are_seen():

@@ -79,14 +79,12 @@ class GeoTiff(Source):
         return self._assumed + self._tone.notes
 
     def frames(self) -> Iterator[Frame]:
-        parts, cell_m = tiles(self._grid.shape, _TILE, _MARGIN), self._grid.resolution_m
+        parts = tiles(self._grid.shape, _TILE, _MARGIN)
         with reading(self.path, RasterioError), _open(self.path) as tif:
             self._measure(tif)
             for done, (rows, columns) in enumerate(parts, 1):
                 self.progress = done / len(parts)
-                corner = Pose(columns.whole.start * cell_m, -rows.whole.start * cell_m)
-                height, width = (each.whole.stop - each.whole.start for each in (rows, columns))
-                grid = Grid(self._grid.origin @ corner, cell_m, (height, width))
+                grid = self._grid.part(rows.whole, columns.whole)
                 frame = self._frame(tif, grid, (rows.inner, columns.inner))
                 if frame.core.any():
                     yield frame

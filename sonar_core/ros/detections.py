@@ -67,9 +67,7 @@ class DetectionTopics:
         replaces: str = "",
     ) -> None:
         """`matrix` takes the mask's pixels to metres. Markers of the same `replaces` make way."""
-        self._detections.publish(
-            msg.DetectionArray(header=header, detections=list(map(to_message, detections)))
-        )
+        self.publish_detections(header, detections, replaces)
         if self._mask.get_subscription_count():
             self._mask.publish(to_image((mask > 0).astype(np.uint8) * 255, header))
         if self._overlay.get_subscription_count():
@@ -77,6 +75,14 @@ class DetectionTopics:
         if self._boxes.get_subscription_count():
             boxes = [_box(header, each, np.linalg.inv(matrix)) for each in detections]
             self._boxes.publish(Detection2DArray(header=header, detections=boxes))
+
+    def publish_detections(
+        self, header: Header, detections: Sequence[Detection], replaces: str = ""
+    ) -> None:
+        """Only the topics that are in metres, and so need no picture."""
+        self._detections.publish(
+            msg.DetectionArray(header=header, detections=list(map(to_message, detections)))
+        )
         if self._markers.get_subscription_count() and (detections or replaces):
             self._next_id += 1
             marker = _marker(header, detections, replaces, 0 if replaces else self._next_id)

@@ -93,7 +93,7 @@ def reach(even: np.ndarray, odd: np.ndarray, seabed_bins: np.ndarray) -> int:
 def _is_amplified_noise(typical: np.ndarray, textured: np.ndarray) -> np.ndarray:
     """(bins,): past the last texture, if that is where the echo stops fading and grows again."""
     amplified = np.zeros(len(typical), bool)
-    if np.count_nonzero(textured) > 2 * _POOLED_BINS:
+    if np.count_nonzero(textured) >= _POOLED_BINS:
         last = int(np.flatnonzero(textured)[-1])
         rest = typical[last:][~np.isnan(typical[last:])]
         amplified[last:] = len(rest) > _POOLED_BINS and rest[-1] > rest.min() + _ABOVE_FLOOR

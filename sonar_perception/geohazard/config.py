@@ -11,9 +11,15 @@ class GeohazardConfig(Settings):
     threshold: float = setting(
         0.0, "Probability from which a cell is a hazard. 0 uses the model's own.", low=0, high=1
     )
-    min_score: float = setting(0.8, "Detections that score less are left out.", low=0, high=1)
+    min_score: float = setting(
+        0.8, "Boulders and rock that score less are left out.", low=0, high=1
+    )
     max_boulder_m: float = setting(4.0, "Anything longer is rock, not a boulder.", low=0.1)
-    threads: int = setting(1, "Threads for the network.", low=1, high=256)
+    target_threshold: float = setting(
+        0.0, "Probability from which a wreck is reported. 0 uses the model's own.", low=0, high=1
+    )
+    no_targets: bool = setting(False, "Do not search for wrecks and other targets.")
+    threads: int = setting(1, "Threads for the networks.", low=1, high=256)
 
 
 @dataclass(frozen=True)

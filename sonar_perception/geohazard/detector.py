@@ -1,4 +1,4 @@
-"""Frames to measured boulders and outcrops, each reported once."""
+"""Frames to measured boulders, outcrops and targets, each reported once."""
 
 import math
 from collections.abc import Iterator
@@ -15,6 +15,7 @@ from sonar_perception.geohazard.grouping import groups
 from sonar_perception.geohazard.objects import hazard_mask, objects
 from sonar_perception.geohazard.resolution import is_resolved
 from sonar_perception.geohazard.segmenter import Segmenter
+from sonar_perception.targets.search import TargetSearch
 
 _MAX_OUTCROP_M = 150.0
 """A longer outcrop is reported in parts, so that the vehicle hears of it in time."""
@@ -24,9 +25,13 @@ _BORDER_CELLS = 3
 
 class Findings(NamedTuple):
     mask: np.ndarray
-    """(rows, columns) bool, on the frame's grid."""
+    """(rows, columns) bool, on the frame's grid: the boulders and rock."""
     detections: list[Detection]
-    """Best first. An object that runs on into the next frame comes with that one, whole."""
+    """Targets, then the rest. An object that runs on into the next frame comes with that one.
+
+    A target comes some frames later still, so its debris has been given as boulders by then:
+    `targets.search.without_debris` takes those out of a list.
+    """
 
 
 class Detector:
@@ -34,6 +39,10 @@ class Detector:
         self._config = config or GeohazardConfig()
         self.segmenter = Segmenter(self._config)
         self._open: list[Detection] = []
+        self._targets: TargetSearch | None = None
+        if not self._config.no_targets:
+            threshold, threads = self._config.target_threshold, self._config.threads
+            self._targets = TargetSearch(threshold=threshold, threads=threads)
 
     def detect(self, frame: Frame) -> Findings:
         probabilities = self.segmenter.probabilities(frame)
@@ -48,12 +57,14 @@ class Detector:
             runs_on = any(parts.get(each, frame.track is None) for each in group)
             runs_on &= whole.length_m < _MAX_OUTCROP_M
             (self._open if runs_on else finished).append(whole)
-        return Findings(mask, self._labelled(finished))
+        targets = self._targets.add(frame) if self._targets else []
+        return Findings(mask, targets + self._labelled(finished))
 
     def flush(self) -> list[Detection]:
         """What was still waiting for a neighbour when the frames ended."""
         waiting, self._open = self._open, []
-        return self._labelled(waiting)
+        targets = self._targets.flush() if self._targets else []
+        return targets + self._labelled(waiting)
 
     def _parts(
         self, frame: Frame, mask: np.ndarray, maps: list[np.ndarray]

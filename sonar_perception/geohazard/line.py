@@ -15,6 +15,7 @@ from sonar_core.writers.mask import ImageMask
 from sonar_perception.geohazard.coverage import Footprint
 from sonar_perception.geohazard.detector import Detector
 from sonar_perception.geohazard.imagery import StoredFrame
+from sonar_perception.targets.search import without_debris
 
 TRACK = np.dtype([(name, float) for name in ("time_s", "ping", "x", "y", "yaw", "altitude_m")])
 """The sonar at one ping."""
@@ -72,7 +73,7 @@ def scan(
         if mask:
             mask.add(findings.mask & frame.core, frame.grid)
         progress(source.progress)
-    line.detections += detector.flush()
+    line.detections = without_debris(line.detections + detector.flush())
     line.track = np.concatenate(tracks)
     line.pixels = source.pixels.matrix.tolist() if source.pixels else None
     line.mask = mask.image if mask else None

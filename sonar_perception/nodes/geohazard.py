@@ -1,5 +1,6 @@
-"""Frames or images in; boulders and rock out."""
+"""Frames or images in; boulders, rock and targets out."""
 
+import time
 import zlib
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,6 +27,11 @@ from sonar_core.timeline import JUMP_S
 from sonar_core.writers.mask import ImageMask
 from sonar_perception.geohazard.config import GeohazardConfig
 from sonar_perception.geohazard.detector import Detector
+from sonar_perception.targets.search import without_debris
+
+_SILENCE_S, _SILENT_FRAMES = 5.0, 4
+"""The frames have stopped after this long, or after this many of them should have come."""
+_FIRST_INTERVAL_S = 30.0
 
 
 @dataclass(frozen=True)
@@ -43,9 +49,12 @@ class GeohazardNode(SonarNode):
         self.restart()
         self.input(SonarFrame, "frames", self._on_frame, 20, 0 if self._resolution_m else 60)
         self.input(Image, "image", self._on_image, 20, 60 if self._resolution_m else 0)
+        self.every(1.0, self._flush_if_silent)
 
     def restart(self) -> None:
         self._detector.flush()
+        self._last: Header | None = None
+        self._last_s, self._interval_s = 0.0, _FIRST_INTERVAL_S
         self._latest: dict[str, tuple[float, int]] = {}
 
     def _check_order(self, topic: str, header: Header, pixels: Image) -> None:
@@ -64,6 +73,9 @@ class GeohazardNode(SonarNode):
         frame = frames.from_message(message)
         self._check_order("frames", message.header, message.amplitude)
         mask, detections = self._detector.detect(frame)
+        if self._last:
+            self._interval_s = time.monotonic() - self._last_s
+        self._last, self._last_s = message.header, time.monotonic()
         self._topics.publish(
             message.header,
             detections,
@@ -71,6 +83,17 @@ class GeohazardNode(SonarNode):
             frame.grid.matrix(),
             lambda: to_grey(frame.amplitude, frame.valid),
         )
+
+    def _flush_if_silent(self) -> None:
+        """A wreck near the end of a line must not wait for frames that never come."""
+        patience_s = max(_SILENCE_S, _SILENT_FRAMES * self._interval_s)
+        if self._last and not len(self.worker) and time.monotonic() - self._last_s > patience_s:
+            self.work("frames", self._flush)
+
+    def _flush(self) -> None:
+        header, self._last = self._last, None
+        if header and (found := self._detector.flush()):
+            self._topics.publish_detections(header, found)
 
     def _on_image(self, message: Image) -> None:
         """Each image is a waterfall of its own, read as the command reads a file."""
@@ -89,7 +112,7 @@ class GeohazardNode(SonarNode):
             findings = self._detector.detect(frame)
             mask.add(findings.mask & frame.core, frame.grid)
             found += findings.detections
-        found = sorted(found + self._detector.flush(), key=lambda each: -each.score)
+        found = sorted(without_debris(found + self._detector.flush()), key=lambda each: -each.score)
 
         def picture() -> np.ndarray:
             amplitude = brightness(pixels)

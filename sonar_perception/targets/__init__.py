@@ -1,0 +1,1 @@
+"""Wrecks and other man-made targets, searched for at several scales as a line streams by."""

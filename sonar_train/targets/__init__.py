@@ -1,0 +1,1 @@
+"""Trains the target network, on real boxes and simulated masks together."""
