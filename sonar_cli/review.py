@@ -1,5 +1,6 @@
 """sonar-auv review"""
 
+import gc
 import logging
 import signal
 import sys
@@ -37,6 +38,7 @@ def command(path: Path, port: int, no_browser: bool) -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     with Keeper(desk.survey.folder, desk.survey.is_delivered()) as keeper:
         server = create_server(application(desk, keeper, deliver), host=HOST, port=port, threads=6)
+        gc.freeze()  # Searching the contacts for garbage would take longer than any request.
         address = f"http://{HOST}:{server.effective_port}/"
         click.echo(f"{address}  (Ctrl-C ends it)")
         if not no_browser and sys.stdout.isatty():

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from pytest import approx
 
 from benchmark.browser import CHROMIUM, NO_CHROMIUM, browser, serving
+from sonar_core.errors import InputError
 from sonar_perception.review.app import application
 from sonar_perception.review.desk import Desk
 from sonar_perception.review.keeper import Keeper
@@ -155,7 +156,8 @@ def test_only_its_own_page_is_answered_and_only_from_the_survey(made, out, tmp_p
     assert client.get("/api/tile", query_string=tile).mimetype == "image/jpeg"
     (out / "mosaic.tif").rename(tmp_path / "elsewhere.tif")
     (out / "mosaic.tif").symlink_to(tmp_path / "elsewhere.tif")
-    assert "leads out" in client_of(out).get("/api/tile", query_string=tile).json["error"]
+    with pytest.raises(InputError, match="leads out"):
+        client_of(out)
 
 
 @pytest.fixture(scope="module")

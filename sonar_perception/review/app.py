@@ -33,6 +33,7 @@ class Api:
         self._folder, self._keeper, self._deliver = desk.survey.folder, keeper, deliver
         self._desk, self._lock = desk, threading.Lock()
         self._pictures: dict[int, Pictures] = {}
+        self._current_pictures()
 
     def survey(self) -> dict:
         with self._lock:

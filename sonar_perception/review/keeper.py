@@ -9,7 +9,7 @@ from sonar_core.errors import InputError
 from sonar_perception.survey import journal, table
 from sonar_perception.survey.survey import Survey
 
-_PERIOD_S = 1.5
+_PERIOD_S, _OPENING_S = 1.5, 3.0
 
 
 class Keeper:
@@ -32,6 +32,7 @@ class Keeper:
         self._thread.join()
 
     def _run(self) -> None:
+        self._stop.wait(_OPENING_S)  # The page comes first.
         done, last = None, self._stamps()
         while not self._stop.wait(_PERIOD_S):
             if (now := self._stamps()) == last != done:
