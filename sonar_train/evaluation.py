@@ -27,7 +27,7 @@ def _geohazards(model: Path | None) -> Segment:
 
 
 def _targets(model: Path | None) -> Segment:
-    saliency = Saliency(SaliencyConfig(model=str(model or ""), no_targets=True))
+    saliency = Saliency(SaliencyConfig(model=str(model or "")))
     return lambda source: Scene(saliency, source.whole()).result().mask
 
 
