@@ -3,6 +3,7 @@
 import math
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -70,6 +71,8 @@ def test_what_lies_within_a_target_is_its_debris():
 
     kept = [thing("target", 0, 20), thing("boulder", 14, 1), thing("rock", 0, 60)]
     assert without_debris([thing("boulder", 3, 1), *kept, thing("rock", -6, 8)]) == kept
+    doubtful = [replace(kept[0], score=0.35), thing("boulder", 3, 1)]
+    assert without_debris(doubtful) == doubtful
 
 
 @pytest.mark.parametrize(("name", "length_m"), [("Demowreck", 95), ("scotsman-iver2", 30)])

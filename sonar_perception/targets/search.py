@@ -29,6 +29,8 @@ _SLACK_CELLS = 8
 """Two views may each put a target's middle just on the other's side of their border."""
 _MAX_GAP_M = 50.0
 _DEBRIS_M, _DEBRIS_SHARE = 1.0, 0.5
+_LIKELY = 0.5
+"""A target that is more likely wrong than right must not hide real boulders."""
 
 
 class TargetSearch:
@@ -38,6 +40,7 @@ class TargetSearch:
         """A `threshold` of 0 is the model's own."""
         self._model = Model(model, "targets", threads)
         self._threshold = threshold or self._model.card.threshold
+        self._finest_m: float
         self._searched_m: dict[float, float]
         """The travel up to which each view has been searched, by the size of its cells."""
         self._start()
@@ -116,8 +119,9 @@ class TargetSearch:
 
 
 def without_debris(detections: Sequence[Detection]) -> list[Detection]:
-    """Less the boulders and rock that lie mostly within a target, and so are a part of it."""
-    targets = [polygon(each.outline, _DEBRIS_M) for each in detections if each.label == LABEL]
+    """Less the boulders and rock that lie mostly within a likely target, and so are a part of it."""
+    likely = (each for each in detections if each.label == LABEL and each.score >= _LIKELY)
+    targets = [polygon(each.outline, _DEBRIS_M) for each in likely]
     wreckage = shapely.union_all(targets)
     shapely.prepare(wreckage)
 
