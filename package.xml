@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>sonar_auv</name>
-  <version>0.3.0</version>
+  <version>0.4.0</version>
   <description>Side-scan teach and repeat, geohazard detection and circular-SAS saliency for AUVs.</description>
   <maintainer email="maintainers@users.noreply.sonarauv.example">The sonar_auv maintainers</maintainer>
   <license>Apache-2.0</license>
