@@ -29,8 +29,8 @@ _REAL_DATA = (
 @click.argument("model", type=click.Path(path_type=Path))
 @click.option("--data", type=click.Path(exists=True, path_type=Path), help="The real sets.")
 @click.option("--start", default="timm/resnet18.a1_in1k", help="A ResNet-18, or `random`.")
-@click.option("--scenes", default=900, show_default=True, help="Simulated ones.")
-@click.option("--steps", default=5000, show_default=True)
+@click.option("--scenes", default=1200, show_default=True, help="Simulated ones.")
+@click.option("--steps", default=7000, show_default=True)
 def main(model: Path, data: Path | None, start: str, scenes: int, steps: int) -> None:
     torch.manual_seed(0)
     network = TargetNetwork()

@@ -75,11 +75,19 @@ class TargetSearch:
         context_m, slack_m = _CONTEXT_CELLS * cell_m, _SLACK_CELLS * cell_m
         stretch = from_m - context_m, to_m + context_m
         for view in self._trail.views(cell_m, *stretch):
+            if self._fits_a_finer_view(view, cell_m):
+                continue
             for each in self._candidates(view):
                 travel_m, sighting = self._trail.abeam(each.corners.mean(axis=0), *stretch)
                 if not (travel_m < from_m - slack_m or travel_m > to_m + slack_m):
                     self._waiting[id(each)] = each, travel_m, sighting
         self._trail.forget(min(m - _CONTEXT_CELLS * cell for cell, m in self._searched_m.items()))
+
+    def _fits_a_finer_view(self, view: View, cell_m: float) -> bool:
+        """A coarser view then adds nothing, and its whole patch of seabed may pass for a wreck."""
+        finer_m = [each for each in CELLS_M if self._finest_m / _MAX_COARSENING <= each < cell_m]
+        longest_m = max(view.grid.shape) * view.grid.resolution_m
+        return bool(finer_m) and longest_m < LARGEST_CELLS * finer_m[-1]
 
     def _candidates(self, view: View) -> Iterator[Candidate]:
         rows, columns = view.grid.shape

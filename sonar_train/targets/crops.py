@@ -22,7 +22,6 @@ _SHARES = (0.5, 0.17, 0.09, 0.24)
 """Of the crops, in the order of the library's fields."""
 _TOO_CLOSE = 0.1
 """The share of targets that are shown too large, as the finer views show their parts."""
-_SMALL = 0.3
 _ON_SEABED = 0.55
 """The share of pictures that are set in other seabed, as in a long line, and not in no data."""
 
@@ -59,7 +58,7 @@ def _drawn(pictures: list[Picture], rng: np.random.Generator) -> Picture:
 def _placed(picture: Picture, rng: np.random.Generator, fills: bool = False) -> _Crop:
     """Scaled, turned and shifted into a crop. With `fills`, it is mirrored to fill that."""
     size = np.array(picture.amplitude.shape[::-1], float)
-    scale, centre, room = _view(picture, size, rng, may_be_small=not fills)
+    scale, centre, room = _view(picture, size, rng)
     stretch = np.exp(rng.normal(0, 0.12 if len(picture.boxes) else 0.25, 2))
     shrunk = np.maximum(np.round(size * np.minimum(scale * stretch, 1)), 2).astype(int)
     known = ~np.isnan(picture.amplitude)
@@ -90,14 +89,11 @@ def _placed(picture: Picture, rng: np.random.Generator, fills: bool = False) -> 
 
 
 def _view(
-    picture: Picture, size: np.ndarray, rng: np.random.Generator, may_be_small: bool
+    picture: Picture, size: np.ndarray, rng: np.random.Generator
 ) -> tuple[float, np.ndarray, float]:
     """Cells to a pixel, the pixel to look at, and how far from the middle that may lie."""
     if not len(picture.boxes):
-        # As small as the pictures of wrecks, or any small patch of data would pass for one.
-        is_small = may_be_small and rng.random() < _SMALL
-        cells = log_uniform(rng, SMALLEST_CELLS, 90) if is_small else log_uniform(rng, 90, 420)
-        scale = cells / min(float(size.max()), 1000)
+        scale = log_uniform(rng, 70, 420) / min(float(size.max()), 1000)
         spare = np.maximum(size - SIDE / scale, 0) / 2
         return scale, size / 2 + rng.uniform(-spare, spare), SIDE / 8
     low, high = picture.boxes[int(rng.integers(len(picture.boxes)))].reshape(2, 2)
