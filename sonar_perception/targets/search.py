@@ -127,7 +127,7 @@ class TargetSearch:
 
 
 def without_debris(detections: Sequence[Detection]) -> list[Detection]:
-    """Less the boulders and rock that lie mostly within a likely target, and so are a part of it."""
+    """Less the boulders and rock that lie mostly within a likely target, as a part of it."""
     likely = (each for each in detections if each.label == LABEL and each.score >= _LIKELY)
     targets = [polygon(each.outline, _DEBRIS_M) for each in likely]
     wreckage = shapely.union_all(targets)
