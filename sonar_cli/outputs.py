@@ -1,7 +1,6 @@
 """Keeps inputs and outputs apart, and outputs from each other."""
 
-from collections.abc import Iterable, Sequence
-from itertools import chain, count
+from collections.abc import Iterable
 from pathlib import Path
 
 from sonar_core.errors import InputError
@@ -25,17 +24,6 @@ def inputs_under(path: Path, out: Path) -> list[Path]:
     if not found:
         raise InputError(f"{path}: has no XTF, JSF, bag, image or sub-aperture stack in it")
     return found
-
-
-def stems(paths: Sequence[Path], whole: bool = False) -> list[str]:
-    """Each path's stem, or its `whole` name, numbered from the second time that it comes."""
-    names: dict[str, str] = {}
-    for path in paths:
-        stem = path.resolve().name if whole else path.resolve().stem
-        numbered = chain([stem], (f"{stem}-{number}" for number in count(2)))
-        name = next(each for each in numbered if each.lower() not in names)
-        names[name.lower()] = name
-    return list(names.values())
 
 
 def protect(inputs: Iterable[Path], outputs: Iterable[Path]) -> None:
