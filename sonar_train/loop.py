@@ -2,7 +2,8 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,8 @@ from sonar_core.writers.files import atomic
 from sonar_train.optimiser import optimisers
 
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-Batch = tuple[np.ndarray, ...]
+Batch = tuple[np.ndarray, ...] | tuple[torch.Tensor, ...]
+"""Tensors that are already on `DEVICE` keep a GPU busy. Arrays are copied there."""
 _CHECKPOINT_S = 20.0
 
 
@@ -28,17 +30,23 @@ def segmentation_loss(
     return entropy + 0.5 * (1 - (2 * overlap + 1) / (total + 1))
 
 
-def predict(network: nn.Module, inputs: np.ndarray) -> np.ndarray:
+def predict(network: nn.Module, inputs: np.ndarray | torch.Tensor) -> np.ndarray:
     with torch.no_grad():
-        return _forward(network.to(DEVICE).eval(), inputs).cpu().numpy()
+        return forward(network.to(DEVICE).eval(), inputs).cpu().numpy()
 
 
-def _forward(network: nn.Module, inputs: np.ndarray) -> torch.Tensor:
-    # Where bfloat16 is emulated, it is slower than float32.
-    half = DEVICE.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
-    tensor = torch.from_numpy(inputs).to(DEVICE, torch.float32, memory_format=torch.channels_last)
-    with torch.autocast(DEVICE.type, torch.bfloat16, enabled=half):
+def forward(network: nn.Module, inputs: np.ndarray | torch.Tensor) -> torch.Tensor:
+    tensor = torch.as_tensor(inputs).to(DEVICE, torch.float32, memory_format=torch.channels_last)
+    with torch.autocast(DEVICE.type, torch.bfloat16, enabled=_has_bfloat16()):
         return network(tensor).float()
+
+
+@cache
+def _has_bfloat16() -> bool:
+    """In hardware. Where it is emulated, it is slower than float32."""
+    if DEVICE.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 def fit(
@@ -50,15 +58,20 @@ def fit(
     checkpoint: Path | None = None,
     seed: int = 0,
     muon: bool = False,
-) -> Iterator[tuple[int, float]]:
+    rate_shares: Mapping[nn.Module, float] | None = None,
+) -> Iterator[tuple[int, torch.Tensor]]:
     """Yields each step and its loss. A batch is the input, then the loss's further arguments.
 
     Each step's batch is seeded by its number, so a run that resumes from `checkpoint` continues
-    as if it had not stopped.
+    as if it had not stopped. The parts in `rate_shares` learn at that share of the rate.
+    Reading a loss waits for the GPU, so read them at the end.
     """
     network.to(DEVICE, memory_format=torch.channels_last)
     learning = [each for each in network.parameters() if each.requires_grad]
-    rules = optimisers(learning, muon)
+    shares = {
+        each: share for part, share in (rate_shares or {}).items() for each in part.parameters()
+    }
+    rules = optimisers(learning, muon, shares)
     done, saved_s = 0, time.monotonic()
     if checkpoint and checkpoint.exists():
         weights, states, done = torch.load(checkpoint, DEVICE, weights_only=True)
@@ -71,18 +84,18 @@ def fit(
         warm_up = min(1, (step + 1) / (0.03 * steps))
         rate = learning_rate * warm_up * (1 + math.cos(math.pi * step / steps)) / 2
         inputs, *targets = batch(np.random.default_rng([step, 4, seed]))
-        value = loss(
-            _forward(network, inputs), *(torch.from_numpy(each).to(DEVICE) for each in targets)
-        )
+        targets = [torch.as_tensor(each, device=DEVICE) for each in targets]
+        value = loss(forward(network, inputs), *targets)
         network.zero_grad()
         value.backward()
         nn.utils.clip_grad_norm_(learning, 1.0)
         for rule in rules:
-            rule.param_groups[0]["lr"] = rate
+            for group in rule.param_groups:
+                group["lr"] = rate * group.get("rate_share", 1.0)
             rule.step()
         if checkpoint and (time.monotonic() - saved_s > _CHECKPOINT_S or step + 1 == steps):
             saved_s = time.monotonic()
             with atomic(checkpoint) as scratch:
                 states = [rule.state_dict() for rule in rules]
                 torch.save([network.state_dict(), states, step + 1], scratch)
-        yield step + 1, value.item()
+        yield step + 1, value.detach()

@@ -34,7 +34,9 @@ def _whitened(rows: torch.Tensor) -> torch.Tensor:
     return (vectors * (values.clamp_min(0) + 4e-6).rsqrt()) @ vectors.T @ rows
 
 
-def optimisers(learning: list[nn.Parameter], muon: bool) -> list[torch.optim.Optimizer]:
+def optimisers(
+    learning: list[nn.Parameter], muon: bool, rate_shares: dict[nn.Parameter, float]
+) -> list[torch.optim.Optimizer]:
     """AdamW for all, or with `muon` only for heads, norms and layers too wide to whiten quickly."""
 
     def is_whitened(each: nn.Parameter) -> bool:
@@ -42,5 +44,12 @@ def optimisers(learning: list[nn.Parameter], muon: bool) -> list[torch.optim.Opt
 
     filters = [each for each in learning if is_whitened(each)]
     rest = [each for each in learning if not is_whitened(each)]
-    adam = torch.optim.AdamW(rest, weight_decay=_DECAY, fused=True)
+    groups = [
+        {
+            "params": [each for each in rest if rate_shares.get(each, 1.0) == share],
+            "rate_share": share,
+        }
+        for share in sorted({rate_shares.get(each, 1.0) for each in rest})
+    ]
+    adam = torch.optim.AdamW(groups, weight_decay=_DECAY, fused=True)
     return [adam, Muon(filters)] if filters else [adam]

@@ -2,7 +2,7 @@
 
 import hashlib
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
@@ -46,19 +46,29 @@ class Run:
         learning_rate: float,
         stop: Callable[[float], bool] = lambda share: False,
         muon: bool = False,
+        rate_shares: Mapping[nn.Module, float] | None = None,
     ) -> None:
         """`stop` is asked after each step, with the share done."""
         name, steps = self.prefix + name, max(2, round(steps * self.config.effort))
-        curve = self.losses.setdefault(name, [])
+        checkpoint, curve = self.folder / f"{name}.checkpoint", []
+        training = fit(
+            network,
+            batch,
+            loss,
+            steps,
+            learning_rate,
+            checkpoint,
+            self.config.seed,
+            muon,
+            rate_shares,
+        )
         with self.progress(name) as show:
-            checkpoint = self.folder / f"{name}.checkpoint"
-            for step, value in fit(
-                network, batch, loss, steps, learning_rate, checkpoint, self.config.seed, muon
-            ):
+            for step, value in training:
                 curve.append((step, value))
                 show(step / steps)
                 if stop(step / steps):
                     break
+        self.losses.setdefault(name, []).extend((step, float(value)) for step, value in curve)
         network.eval()
 
     def finish(self) -> None:
