@@ -8,6 +8,10 @@ import numpy as np
 from scipy.special import ndtri
 
 
+def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
+    return float(np.exp(rng.uniform(np.log(low), np.log(high))))
+
+
 class Area:
     """A north-up patch of the world: `x` for its columns and `y`, falling, for its rows."""
 

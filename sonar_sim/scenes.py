@@ -7,12 +7,15 @@ import numpy as np
 
 from sonar_core.grid import Grid
 from sonar_core.pose import Pose
-from sonar_sim import objects
+from sonar_sim import covers, objects
 from sonar_sim.acoustics import gather, insonify
 from sonar_sim.config import SeabedConfig
+from sonar_sim.noise import log_uniform
 from sonar_sim.objects import Thing
 from sonar_sim.patch import Label
 from sonar_sim.seabed import Seabed
+
+_COVER_CHANCE = 0.25
 
 
 class Scene(NamedTuple):
@@ -29,10 +32,6 @@ class Scene(NamedTuple):
     boulders: list[Thing]
 
 
-def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
-    return float(np.exp(rng.uniform(np.log(low), np.log(high))))
-
-
 def random_scene(seed: int, side: int = 256, resolution_m: float = 0, bare: bool = False) -> Scene:
     """With `bare`, things lie on featureless sediment, ready to be put on a real background."""
     rng = np.random.default_rng([seed, 3])
@@ -46,6 +45,41 @@ def random_scene(seed: int, side: int = 256, resolution_m: float = 0, bare: bool
         for x, y in grid.to_world(rng.uniform(0, side, (int(rng.random() < 0.08), 2)))
     ]
     return render(Seabed(config, targets), grid, altitude_m, rng.uniform(1, 2))
+
+
+def varied_scene(seed: int, side: int = 256, resolution_m: float = 0, bare: bool = False) -> Scene:
+    """As `random_scene`, with gravel, clods, sea grass, banks, reef and bedrock, from near nadir.
+
+    A third of the scenes have no boulder or rock at all, as most seabed has none.
+    """
+    rng = np.random.default_rng([seed, 23])
+    cell_m = resolution_m or log_uniform(rng, 0.02, 0.4)
+    config = _random_seabed(rng, seed, cell_m, bare)
+    chosen = [each for each in covers.SEDIMENTS if rng.random() < _COVER_CHANCE and not bare]
+    kind = rng.choice(["empty", "boulders", "rock"], p=[0.32, 0.26, 0.42])
+    if kind != "rock" or rng.random() < 0.7:
+        config = replace(config, rock=0, rubble=0)
+    if kind == "rock" and not (config.rock or config.rubble):
+        chosen.append(covers.ROCKS[rng.integers(len(covers.ROCKS))])
+    thinning = 0 if kind == "empty" else log_uniform(rng, 0.1, 1)
+    config = replace(config, boulders_ha=config.boulders_ha * thinning)
+
+    altitude_m = max(log_uniform(rng, 2.5, 20), 0.12 * side * cell_m)
+    near_m = max(altitude_m * log_uniform(rng, 0.25, 7), 4 * cell_m)
+    grid = Grid(Pose(0, -near_m), cell_m, (side, side))
+    things = []
+    if kind == "boulders":
+        x, y = grid.to_world(rng.uniform(0, side, 2))
+        large_m = min(cell_m * log_uniform(rng, 10, 50), 3)
+        is_target = rng.random() < 0.3
+        things = [
+            objects.random_target(x, y, seed)
+            if is_target
+            else objects.random_boulder(x, y, large_m, seed)
+        ]
+    scene = render(Seabed(config, things, covers=chosen), grid, altitude_m, rng.uniform(0.8, 2))
+    placed = [each for each in things if each.label == Label.BOULDER]
+    return scene._replace(boulders=scene.boulders + placed)
 
 
 def boulder_field(seed: int, side: int = 256) -> Scene:

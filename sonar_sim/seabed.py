@@ -13,6 +13,7 @@ from sonar_core.grid import Grid
 from sonar_core.pose import Pose
 from sonar_sim import objects, sediment
 from sonar_sim.config import SeabedConfig
+from sonar_sim.covers import Cover
 from sonar_sim.noise import Area
 from sonar_sim.objects import Thing
 from sonar_sim.patch import Patch
@@ -35,8 +36,13 @@ class Seabed:
         things: Sequence[Thing] = (),
         clearings: Sequence[Clearing] = (),
         cached_tiles: int = 160,
+        covers: Sequence[Cover] = (),
     ) -> None:
-        """`things` are placed on top of the world's own, and in its clearings."""
+        """`things` are placed on top of the world's own, and in its clearings.
+
+        `covers` are for a seabed of which only one patch is made.
+        """
+        self._covers = covers
         self.config, self._things, self._clearings = config, things, clearings
         self._tile = lru_cache(cached_tiles)(self._make_tile)
         self._window = lru_cache(2)(self._make_window)
@@ -55,6 +61,8 @@ class Seabed:
         """The seabed on a north-up grid."""
         area = self._area(grid)
         patch = sediment.ground(area, self.config)
+        for cover in self._covers:
+            cover(area, patch)
         grain, decay = area.noise("surface", 0.12), area.fractal("decay", 0.9, 2, 0.7)
         for thing in objects.scattered(area, self.config):
             objects.place(thing, area, patch, grain, decay)

@@ -25,7 +25,7 @@ def ground(area: Area, config: SeabedConfig) -> Patch:
     mottling = 1.0 * area.fractal("mottling", 9, 5, 0.75)
     mottling += 0.8 * area.noise("shell", 0.14) * np.minimum(coarseness, 2)
     # Currents draw sand out into ribbons.
-    mottling += 1.1 * (1 - mud) * area.noise("ribboned", 22) * np.cos(_waves(area, "ribbons", 7, 9))
+    mottling += 1.1 * (1 - mud) * area.noise("ribboned", 22) * np.cos(waves(area, "ribbons", 7, 9))
     strength = config.mottling * (mottling + 3.5 * gravel) - 3.5 * mud
     strength += area.generator("rippled tone").uniform(-1, 7) * rippled
     patch = Patch(height.astype("f4"), strength.astype("f4"), np.zeros(area.shape, np.uint8))
@@ -36,7 +36,7 @@ def ground(area: Area, config: SeabedConfig) -> Patch:
     return patch
 
 
-def _waves(area: Area, name: str, length_m: float, crest_m: float) -> np.ndarray:
+def waves(area: Area, name: str, length_m: float, crest_m: float) -> np.ndarray:
     """The phase of crests that wander and fork: the angle of narrow-band noise."""
     direction = area.generator(name).uniform(0, np.pi)
     number = 2 * np.pi / length_m
@@ -48,7 +48,7 @@ def _waves(area: Area, name: str, length_m: float, crest_m: float) -> np.ndarray
 
 
 def _ripples(area: Area, length_m: float) -> np.ndarray:
-    phase = _waves(area, "ripples", length_m, 1.5 * length_m)
+    phase = waves(area, "ripples", length_m, 1.5 * length_m)
     steepness = area.generator("steepness").uniform(0.025, 0.085)
     steepness *= np.exp(0.3 * area.noise("ripple height", 6 * length_m))
     # Ripples that the cells cannot resolve would alias.
@@ -60,7 +60,7 @@ def _ridges(area: Area) -> np.ndarray:
     where = area.patches("ridged", 120, 0.25, edge=0.6)
     if not where.any():
         return where
-    return where * 0.5 * (0.6 - np.abs(np.sin(_waves(area, "ridges", 22, 25) / 2)))
+    return where * 0.5 * (0.6 - np.abs(np.sin(waves(area, "ridges", 22, 25) / 2)))
 
 
 def _trawl(area: Area, patch: Patch, a_hectare: float, softness: np.ndarray) -> None:

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pytest import approx
@@ -6,6 +7,7 @@ from pytest import approx
 from sonar_core.grid import Grid
 from sonar_core.ping import Odometry
 from sonar_core.pose import Pose
+from sonar_sim import covers
 from sonar_sim.acoustics import insonify
 from sonar_sim.config import SeabedConfig, SonarConfig, VehicleConfig
 from sonar_sim.seabed import Seabed
@@ -49,3 +51,12 @@ def test_the_vehicle_keeps_its_limits_and_its_odometry_drifts():
     assert np.ptp(places[500:], axis=0) == approx([16, 16], abs=0.1)
     assert np.hypot(*np.subtract(places[-1], places[-2])) == approx(0.08, abs=0.001)
     assert vehicle.reckoned.distance(vehicle.pose) > 0.05
+
+
+@pytest.mark.parametrize("cover", [*covers.SEDIMENTS, *covers.ROCKS])
+def test_a_cover_changes_the_seabed_and_only_rock_is_labelled(cover):
+    config = SeabedConfig(rock=0, rubble=0, boulders_ha=0, targets_ha=0)
+    grid = Grid(Pose(), 0.1, (200, 200))
+    plain, covered = (Seabed(config, covers=own).patch(grid) for own in ([], [cover]))
+    assert np.isfinite(covered.height_m).all() and (covered.height_m != plain.height_m).any()
+    assert covered.label.any() == (cover in covers.ROCKS)
