@@ -32,9 +32,9 @@ from sonar_sim.survey import Survey
 from sonar_train.config import ProxyConfig, TrainingConfig
 from sonar_train.evaluation import SEGMENTERS, score
 from sonar_train.folder import read_folder
-from sonar_train.geohazard import GeohazardTask
+from sonar_train.geohazard.from_masks import GeohazardTask
+from sonar_train.geohazard.proxy import probability
 from sonar_train.networks.fast_unet import Committee
-from sonar_train.proxy import probability
 from sonar_train.run import Run
 from sonar_train.samples import read_samples
 

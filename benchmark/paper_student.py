@@ -8,9 +8,9 @@ from benchmark.common import data
 from sonar_core.filters import blur
 from sonar_core.inference import ModelCard
 from sonar_sim import backgrounds
-from sonar_train import simulated_geohazards
 from sonar_train.config import TrainingConfig
 from sonar_train.export import export
+from sonar_train.geohazard import simulated
 from sonar_train.loop import Batch, segmentation_loss
 from sonar_train.networks.fast_unet import Committee
 from sonar_train.networks.paper_unet import PaperStudent
@@ -18,11 +18,11 @@ from sonar_train.run import Run
 
 
 def train(model: Path, scenes: int = 1200, steps: int = 3000) -> Path:
-    examples = [simulated_geohazards.example(seed) for seed in range(scenes)]
+    examples = [simulated.example(seed) for seed in range(scenes)]
     real = backgrounds.load(data("scenes").parent)
 
     def batch(rng: np.random.Generator) -> Batch:
-        inputs, hazard, _, weight = simulated_geohazards.batch(examples, real, 4, rng)
+        inputs, hazard, _, weight = simulated.batch(examples, real, 4, rng)
         return np.array([[blur(each[0], 1.0)] for each in inputs]), hazard, weight
 
     run, student = Run(model, TrainingConfig(), (scenes, steps)), PaperStudent(1)

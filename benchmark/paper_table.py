@@ -16,7 +16,7 @@ from sonar_sim.scenes import random_scene
 from sonar_train import evaluation
 from sonar_train.config import ProxyConfig, TrainingConfig
 from sonar_train.folder import read_folder
-from sonar_train.geohazard import GeohazardTask
+from sonar_train.geohazard.from_masks import GeohazardTask
 from sonar_train.run import Run
 from sonar_train.samples import read_samples
 

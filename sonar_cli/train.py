@@ -39,7 +39,7 @@ def geohazard(data: Path, out: Path, **values: Any) -> None:
     """Boulders and rock, from a reviewed survey, or DATA/images/ and the masks/ of some of them."""
     _require_torch()
     from sonar_perception.survey.table import NAME
-    from sonar_train.geohazard import GeohazardTask
+    from sonar_train.geohazard.from_masks import GeohazardTask
 
     if (data / NAME).is_file() and not (data / "images").is_dir():
         _from_reviews(data, out, values)
@@ -97,8 +97,8 @@ def matcher(data: Path, out: Path, **values: Any) -> None:
 def _from_reviews(data: Path, out: Path, values: dict[str, Any]) -> None:
     from sonar_perception.survey import journal
     from sonar_perception.survey.survey import was_delivered
-    from sonar_train.from_reviews import train
-    from sonar_train.reviews import ReviewedSurvey
+    from sonar_train.geohazard.from_reviews import train
+    from sonar_train.geohazard.reviews import ReviewedSurvey
 
     for config in (ProxyConfig, FoldConfig, FrameConfig):
         if config.pick(values) != config():

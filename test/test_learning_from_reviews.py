@@ -5,9 +5,9 @@ from pytest import approx
 from sonar_core.errors import InputError
 from sonar_core.inference import Model
 from sonar_perception.geohazard.segmenter import SHIPPED
-from sonar_train.held_out import Gain, gain
-from sonar_train.review_patches import patches
-from sonar_train.reviews import ReviewedSurvey
+from sonar_train.geohazard.held_out import Gain, gain
+from sonar_train.geohazard.review_patches import patches
+from sonar_train.geohazard.reviews import ReviewedSurvey
 from surveys import CRS, ORIGIN, command, edit, nearest, table, write_line
 
 

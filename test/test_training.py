@@ -18,7 +18,7 @@ from sonar_train import evaluation, report
 from sonar_train.config import MbCednConfig, ProxyConfig, TrainingConfig
 from sonar_train.export import export
 from sonar_train.folder import Item, read_folder, read_mask
-from sonar_train.geohazard import GeohazardTask
+from sonar_train.geohazard.from_masks import GeohazardTask
 from sonar_train.glad import glad
 from sonar_train.loop import fit
 from sonar_train.optimiser import Muon

@@ -15,9 +15,9 @@ from sonar_perception.geohazard import segmenter
 from sonar_perception.geohazard.config import GeohazardConfig
 from sonar_perception.geohazard.detector import Detector
 from sonar_train.export import stored_weights
+from sonar_train.geohazard.proxy import proxy_labels
 from sonar_train.networks.fast_unet import FastUNet
 from sonar_train.networks.paper_unet import PaperStudent, Teacher
-from sonar_train.proxy import proxy_labels
 from sonar_train.samples import Sample, cut
 from support import FIXTURES, run, texture
 

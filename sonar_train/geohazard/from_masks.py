@@ -15,20 +15,20 @@ from sonar_core.readers import open_source
 from sonar_core.readers.source import Source
 from sonar_perception.geohazard.channels import network_input
 from sonar_perception.geohazard.segmenter import SHIPPED
-from sonar_train import simulated_geohazards
 from sonar_train.config import ProxyConfig
 from sonar_train.export import export, stored_weights
 from sonar_train.folder import Item
+from sonar_train.geohazard import simulated
+from sonar_train.geohazard.proxy import calibrated_threshold, probability, proxy_labels
 from sonar_train.loop import Batch, segmentation_loss
 from sonar_train.networks.fast_unet import Committee, FastUNet, FineUNet
 from sonar_train.networks.paper_unet import PaperStudent, Teacher
-from sonar_train.proxy import calibrated_threshold, probability, proxy_labels
 from sonar_train.run import Run
 from sonar_train.samples import Crops, Sample, spliced, to_batch, with_seabed
 
 _TEACHER_STEPS, _TEACHER_CELLS = 600, 75_000
 _TEACHER_SEES = "linear_amplitude"
-_STUDENT_SEES = ["linear_amplitude", *simulated_geohazards.CHANNELS[1:]]
+_STUDENT_SEES = ["linear_amplitude", *simulated.CHANNELS[1:]]
 """The shipped network's channels, but for its stretched contrast: one survey has one sonar."""
 _STUDENTS = {"pair": ("fast", "fine"), "fast": ("fast",), "paper": ("paper",)}
 _RECIPES = {

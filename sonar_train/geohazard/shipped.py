@@ -1,4 +1,4 @@
-"""Trains the shipped geohazard model: python -m sonar_train.shipped_geohazard DATA MODEL."""
+"""Trains the shipped geohazard model: python -m sonar_train.geohazard.shipped DATA MODEL."""
 
 from functools import partial
 from pathlib import Path
@@ -10,11 +10,11 @@ from rich.progress import track
 from sonar_core.inference import ModelCard
 from sonar_perception.geohazard.segmenter import COARSE
 from sonar_sim import backgrounds
-from sonar_train import simulated_geohazards
 from sonar_train.export import export, stored_weights
+from sonar_train.geohazard import simulated
+from sonar_train.geohazard.simulated import CHANNELS
 from sonar_train.loop import fit
 from sonar_train.networks.fast_unet import FastUNet
-from sonar_train.simulated_geohazards import CHANNELS
 
 BATCH = 12
 _RECIPES = {False: (6000, 16_000, 4e-3), True: (9000, 30_000, 2.5e-3)}
@@ -27,15 +27,15 @@ _RECIPES = {False: (6000, 16_000, 4e-3), True: (9000, 30_000, 2.5e-3)}
 @click.option("--fine", is_flag=True, help="Go on from the coarse weights, with boulder fields.")
 def main(data: Path, model: Path, fine: bool) -> None:
     scenes, steps, rate = _RECIPES[fine]
-    examples = [simulated_geohazards.example(s, fine) for s in track(range(scenes), "Simulating")]
+    examples = [simulated.example(s, fine) for s in track(range(scenes), "Simulating")]
     torch.manual_seed(0)
     network = FastUNet(len(CHANNELS), outputs=2)
     if fine:
         network.load_state_dict(stored_weights(COARSE), strict=False)
-    batch = partial(simulated_geohazards.batch, examples, backgrounds.load(data), BATCH)
+    batch = partial(simulated.batch, examples, backgrounds.load(data), BATCH)
     checkpoint = model.with_suffix(".checkpoint")
     for _ in track(
-        fit(network, batch, simulated_geohazards.loss, steps, rate, checkpoint, muon=fine),
+        fit(network, batch, simulated.loss, steps, rate, checkpoint, muon=fine),
         total=steps,
     ):
         pass

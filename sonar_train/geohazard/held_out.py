@@ -13,7 +13,7 @@ from sonar_perception.geohazard.detector import Detector
 from sonar_perception.geohazard.imagery import StoredFrame
 from sonar_perception.geohazard.line import Line
 from sonar_perception.geohazard.outlines import polygon
-from sonar_train.reviews import Mark, Reviewed, ReviewedSurvey
+from sonar_train.geohazard.reviews import Mark, Reviewed, ReviewedSurvey
 
 _MIN_COVER = 0.25
 """The share of a reviewed outline that must be marked for it to count as found."""

@@ -11,8 +11,8 @@ from sonar_core.grid import Grid
 from sonar_perception.geohazard.channels import network_input
 from sonar_perception.geohazard.imagery import StoredFrame
 from sonar_perception.geohazard.line import Line
-from sonar_train.reviews import Mark, Reviewed, ReviewedSurvey
-from sonar_train.simulated_geohazards import CHANNELS
+from sonar_train.geohazard.reviews import Mark, Reviewed, ReviewedSurvey
+from sonar_train.geohazard.simulated import CHANNELS
 
 _CONTEXT_CELLS = 112
 _REJECTED_EDGE_CELLS, _DRAWN_EDGE_CELLS = 3, 5

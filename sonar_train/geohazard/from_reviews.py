@@ -14,15 +14,15 @@ from sonar_core.report.page import Section
 from sonar_perception.geohazard.segmenter import COARSE, SHIPPED
 from sonar_train import report
 from sonar_train.export import export, stored_weights
-from sonar_train.held_out import gain
+from sonar_train.geohazard.held_out import gain
+from sonar_train.geohazard.proxy import proxy_labels
+from sonar_train.geohazard.review_patches import Patch, patches
+from sonar_train.geohazard.reviews import ReviewedSurvey
+from sonar_train.geohazard.simulated import CHANNELS, loss
 from sonar_train.loop import Batch, predict
 from sonar_train.networks.fast_unet import FastUNet
-from sonar_train.proxy import proxy_labels
-from sonar_train.review_patches import Patch, patches
-from sonar_train.reviews import ReviewedSurvey
 from sonar_train.run import Run
 from sonar_train.samples import cut_planes, spliced
-from sonar_train.simulated_geohazards import CHANNELS, loss
 
 _TEACHER_STEPS, _STUDENT_STEPS, _RATE = 400, 500, 1e-3
 _CROP, _CROPS, _TILE = (128, 128), 10, 512
