@@ -12,12 +12,15 @@ from torch import nn
 from torch.nn import functional
 
 from sonar_core.writers.files import atomic
-from sonar_train.optimiser import optimisers
+from sonar_train.optimiser import make_replayable, optimisers, set_rate
+from sonar_train.replay import Replay
 
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 Batch = tuple[np.ndarray, ...] | tuple[torch.Tensor, ...]
 """Tensors that are already on `DEVICE` keep a GPU busy. Arrays are copied there."""
 _CHECKPOINT_S = 20.0
+_SEED_STRIDE = 1_000_003
+"""More than any run's steps, so that two seeds share no batch."""
 
 
 def segmentation_loss(
@@ -59,12 +62,14 @@ def fit(
     seed: int = 0,
     muon: bool = False,
     rate_shares: Mapping[nn.Module, float] | None = None,
+    replay: bool = False,
 ) -> Iterator[tuple[int, torch.Tensor]]:
     """Yields each step and its loss. A batch is the input, then the loss's further arguments.
 
     Each step's batch is seeded by its number, so a run that resumes from `checkpoint` continues
     as if it had not stopped. The parts in `rate_shares` learn at that share of the rate.
-    Reading a loss waits for the GPU, so read them at the end.
+    Reading a loss waits for the GPU, so read them at the end. `replay` makes a small network
+    several times faster on a GPU, if its batches and loss keep to the terms of `Replay`.
     """
     network.to(DEVICE, memory_format=torch.channels_last)
     learning = [each for each in network.parameters() if each.requires_grad]
@@ -78,24 +83,38 @@ def fit(
         network.load_state_dict(weights)
         for rule, state in zip(rules, states, strict=True):
             rule.load_state_dict(state)
-    for step in range(done, steps):
-        network.train()
-        torch.manual_seed(step)
-        warm_up = min(1, (step + 1) / (0.03 * steps))
-        rate = learning_rate * warm_up * (1 + math.cos(math.pi * step / steps)) / 2
-        inputs, *targets = batch(np.random.default_rng([step, 4, seed]))
+    rng = np.random.default_rng()
+
+    def learn() -> torch.Tensor:
+        inputs, *targets = batch(rng)
         targets = [torch.as_tensor(each, device=DEVICE) for each in targets]
         value = loss(forward(network, inputs), *targets)
         network.zero_grad()
         value.backward()
         nn.utils.clip_grad_norm_(learning, 1.0)
         for rule in rules:
-            for group in rule.param_groups:
-                group["lr"] = rate * group.get("rate_share", 1.0)
             rule.step()
+        return value.detach()
+
+    is_replayed = replay and DEVICE.type == "cuda"
+    if is_replayed:
+        make_replayable(rules, DEVICE)
+    take_step = Replay(learn) if is_replayed else learn
+    for step in range(done, steps):
+        network.train()
+        torch.manual_seed(step + _SEED_STRIDE * seed)
+        rng = np.random.default_rng([step, 4, seed])
+        set_rate(rules, learning_rate * _rate_share(step, steps))
+        value = take_step()
         if checkpoint and (time.monotonic() - saved_s > _CHECKPOINT_S or step + 1 == steps):
             saved_s = time.monotonic()
             with atomic(checkpoint) as scratch:
                 states = [rule.state_dict() for rule in rules]
                 torch.save([network.state_dict(), states, step + 1], scratch)
-        yield step + 1, value.detach()
+        yield step + 1, value
+
+
+def _rate_share(step: int, steps: int) -> float:
+    """A short warm-up, then half a cosine."""
+    warm_up = min(1, (step + 1) / (0.03 * steps))
+    return warm_up * (1 + math.cos(math.pi * step / steps)) / 2

@@ -4,6 +4,8 @@ import torch
 from torch import nn
 
 _DECAY, _MOMENTUM, _MAX_FILTERS = 0.02, 0.95, 256
+_POLYNOMIALS = [(3.4445, -4.775, 2.0315)] * 5 + [(15 / 8, -10 / 8, 3 / 8)] * 2
+"""Jordan et al.'s raises small singular values quickly. Newton's then settles them at 1."""
 
 
 class Muon(torch.optim.Optimizer):
@@ -17,21 +19,53 @@ class Muon(torch.optim.Optimizer):
 
     @torch.no_grad()
     def step(self, closure: None = None) -> None:
-        rate = self.param_groups[0]["lr"]
-        for weight in self.param_groups[0]["params"]:
-            momentum = self.state[weight].setdefault("momentum", torch.zeros_like(weight))
-            wanted = weight.grad.lerp(momentum.lerp_(weight.grad, 1 - _MOMENTUM), _MOMENTUM)
-            # The factor makes a step as long as AdamW's, so that the two share a rate.
-            length = 0.2 * max(len(weight), weight[0].numel()) ** 0.5
-            step = _whitened(wanted.flatten(1)).view(weight.shape)
-            weight.mul_(1 - rate * _DECAY).sub_(step, alpha=rate * length)
+        (group,) = self.param_groups
+        for count in sorted({len(each) for each in group["params"]}):
+            weights = [each for each in group["params"] if len(each) == count]
+            wanted = [self._wanted(each) for each in weights]
+            whitening = _whitening(torch.stack([rows @ rows.T for rows in wanted]))
+            for weight, rows, matrix in zip(weights, wanted, whitening, strict=True):
+                # The factor makes a step as long as AdamW's, so that the two share a rate.
+                length = 0.2 * max(rows.shape) ** 0.5
+                step = (length * matrix @ rows).view(weight.shape).add_(weight, alpha=_DECAY)
+                weight.sub_(step.mul_(group["lr"]))
+
+    def _wanted(self, weight: nn.Parameter) -> torch.Tensor:
+        """(filters, inputs): the gradient with Nesterov's momentum."""
+        state = self.state[weight]
+        if "momentum" not in state:
+            state["momentum"] = torch.zeros_like(weight)
+        state["momentum"].lerp_(weight.grad, 1 - _MOMENTUM)
+        return weight.grad.lerp(state["momentum"], _MOMENTUM).flatten(1)
 
 
-def _whitened(rows: torch.Tensor) -> torch.Tensor:
-    """With its singular values set to 1, but for those that are next to nothing."""
-    rows = rows / (rows.norm() + 1e-12)
-    values, vectors = torch.linalg.eigh(rows @ rows.T)
-    return (vectors * (values.clamp_min(0) + 4e-6).rsqrt()) @ vectors.T @ rows
+def _whitening(grams: torch.Tensor) -> torch.Tensor:
+    """For each `rows @ rows.T`, the matrix that brings the singular values of `rows` to 1.
+
+    By Newton-Schulz steps: an eigendecomposition would make a GPU wait.
+    """
+    squared_norm = grams.diagonal(dim1=1, dim2=2).sum(1)[:, None, None] + 1e-24
+    identity = torch.eye(grams.shape[1], device=grams.device)
+    grams, whitening = grams / squared_norm, identity * squared_norm.rsqrt()
+    for constant, linear, square in _POLYNOMIALS:
+        factor = torch.baddbmm(grams, grams, grams, beta=linear, alpha=square) + constant * identity
+        grams, whitening = factor @ grams @ factor, factor @ whitening
+    return whitening
+
+
+def set_rate(rules: list[torch.optim.Optimizer], rate: float) -> None:
+    for group in (group for rule in rules for group in rule.param_groups):
+        own = rate * group.get("rate_share", 1.0)
+        if isinstance(group["lr"], torch.Tensor):
+            group["lr"].fill_(own)
+        else:
+            group["lr"] = own
+
+
+def make_replayable(rules: list[torch.optim.Optimizer], device: torch.device) -> None:
+    """A recorded step can follow a changing rate only if that lies on the device."""
+    for group in (group for rule in rules for group in rule.param_groups):
+        group.update(lr=torch.zeros((), device=device), capturable=True)
 
 
 def optimisers(

@@ -47,6 +47,7 @@ class Run:
         stop: Callable[[float], bool] = lambda share: False,
         muon: bool = False,
         rate_shares: Mapping[nn.Module, float] | None = None,
+        replay: bool = False,
     ) -> None:
         """`stop` is asked after each step, with the share done."""
         name, steps = self.prefix + name, max(2, round(steps * self.config.effort))
@@ -61,6 +62,7 @@ class Run:
             self.config.seed,
             muon,
             rate_shares,
+            replay,
         )
         with self.progress(name) as show:
             for step, value in training:
