@@ -28,7 +28,7 @@ class Guidance:
     """Quick enough to run on every odometry message, however far the localizer lags."""
 
     def __init__(self, config: GuidanceConfig, drift: LocalizerConfig) -> None:
-        self._config, self._drift = config, drift
+        self.config, self._drift = config, drift
         self.position: Position | None = None
         """The localizer's latest, dead-reckoned up to the latest odometry."""
         self.transform: Pose | None = None
@@ -101,7 +101,7 @@ class Guidance:
         self._target = pose @ odometry.pose.inverse()
         duration_s = min(max(odometry.time_s - last.time_s, 0), 1)
         self.transform = slewed(
-            self._target @ owed, self._target, odometry.pose, duration_s, self._config
+            self._target @ owed, self._target, odometry.pose, duration_s, self.config
         )
         self.pose = self.transform @ odometry.pose
         lag = np.array([pose.x - self.pose.x, pose.y - self.pose.y, wrap(pose.yaw - self.pose.yaw)])
@@ -118,7 +118,7 @@ class Guidance:
     def _advance(self, route: Route, node: int, home: bool) -> None:
         if self.path is None:
             start = self.pose._replace(yaw=self.pose.yaw + self._crab.angle)
-            self.path = plan(route, start, node, home, self._config)
+            self.path = plan(route, start, node, home, self.config)
         near = slice(self.progress, self.progress + _SEARCH_POINTS)
         distances = np.hypot(self.path.x[near] - self.pose.x, self.path.y[near] - self.pose.y)
         self.progress += int(distances.argmin())
@@ -129,7 +129,7 @@ class Guidance:
             end = _leg_end(self.path.points, self.progress)
             if self.leg is None or end > self.leg.stop:
                 self.leg = range(self.progress, end)
-        if distances.min() > _OFF_PATH_RADII * self._config.min_turn_radius:
+        if distances.min() > _OFF_PATH_RADII * self.config.min_turn_radius:
             self.replan()
 
 

@@ -49,7 +49,7 @@ class Navigator:
     """
 
     def __init__(self, config: LocalizerConfig, guidance: GuidanceConfig) -> None:
-        self._config, self._limits = config, guidance
+        self._config = config
         self.lock = threading.RLock()
         """Hold it to read several things of one moment."""
         self.guidance = Guidance(guidance, config)
@@ -68,7 +68,7 @@ class Navigator:
         self.continuity = Continuity()
         self.localizer: Localizer | None = None
         self._teacher: Teacher | None = None
-        self._watch, self._sides = Watch(guidance), Sides()
+        self._watch, self._sides = Watch(self.guidance), Sides()
         self._satellites, self._fixes_used = Satellites(), 0
         self._faults: list[str] = []
         self._calibration_is_due = False
@@ -121,6 +121,11 @@ class Navigator:
             "speed correction": f"{position.belief.mean[unknowns.LIVE.speed]:+.1%}",
             **position.belief.calibration(unknowns.LIVE).describe(),
         }
+
+    def set_limits(self, config: GuidanceConfig) -> None:
+        """They apply at once, but for those that shape the path, which wait for the next one."""
+        with self.lock:
+            self.guidance.config = config
 
     def teach(self, path: Path, time_s: float = 0.0) -> None:
         """Home is where the vehicle is at `time_s`."""
@@ -190,7 +195,7 @@ class Navigator:
                 self.guidance.update(odometry, self.route)
             if self.is_guiding and self.guidance.has_passed_end:
                 self._end_path()
-            elif self.is_guiding and (outcome := self._watch.check(self.guidance, odometry)):
+            elif self.is_guiding and (outcome := self._watch.check(odometry)):
                 self._end(outcome)
 
     def add_fix(self, lon: float, lat: float) -> None:
@@ -289,7 +294,7 @@ class Navigator:
         self.replaced = self.order if self._has_order else None
         self.mode = self.order = mode
         self.orders_given += 1
-        self.outcome, self.handover, self._watch = None, "", Watch(self._limits)
+        self.outcome, self.handover, self._watch = None, "", Watch(self.guidance)
 
     def _end(self, outcome: Outcome) -> None:
         if self._has_order:
@@ -304,7 +309,7 @@ class Navigator:
 
     def _end_path(self) -> None:
         assert self.route
-        home, radius_m = self.mode == Mode.RETURN_HOME, self._limits.arrival_radius_m
+        home, radius_m = self.mode == Mode.RETURN_HOME, self.guidance.config.arrival_radius_m
         self._go_idle(arrival.judge(self.guidance.position, self.route, home, radius_m))
 
     def _finish_teaching(self) -> None:

@@ -16,6 +16,7 @@ class Code(StrEnum):
     NO_FIX = "no_fix"
     NO_ODOMETRY = "no_odometry"
     FOLLOWER_FAILED = "follower_failed"
+    PREEMPTED = "preempted"
     INTERRUPTED = "interrupted"
 
 

@@ -123,6 +123,15 @@ def test_without_fixes_it_goes_on_and_then_hands_over_for_good(line, limit, code
     assert vehicle.navigator.outcome.code == code
 
 
+def test_a_limit_that_is_changed_applies_to_the_running_order(line):
+    vehicle = line()
+    vehicle.run(100, sides=())
+    assert vehicle.go_home(50, sides=()) is None
+    vehicle.navigator.set_limits(GuidanceConfig(handover_distance_m=40))
+    vehicle.run(48, sides=())
+    assert vehicle.navigator.outcome.code == Code.NO_FIX
+
+
 def test_a_follower_that_stops_short_has_missed(line):
     vehicle = line()
     vehicle.run(108)
