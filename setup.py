@@ -19,7 +19,7 @@ setup(
     install_requires=(ROOT / "requirements/run.in").read_text().split(),
     extras_require={
         "dask": ["dask", "distributed"],
-        "train": ["huggingface-hub", "onnx", "safetensors", "torch"],
+        "train": ["huggingface-hub", "onnx", "safetensors", "scikit-image", "torch"],
     },
     entry_points={"console_scripts": ["sonar-auv = sonar_cli.main:main"]},
 )
