@@ -3,7 +3,7 @@
 import os
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from torch.utils.flop_counter import FlopCounterMode
 from benchmark import route
 from benchmark.common import large_passes
 from benchmark.route_peers import FRAME_PINGS, Correlation, Sift, prepared
+from benchmark.timing import row, seconds
 from sonar_core.config import FrameConfig
 from sonar_core.filters import resize
 from sonar_core.frame import Frame
@@ -37,20 +38,6 @@ from sonar_sim.survey import Survey
 from sonar_train.networks.fast_unet import FastUNet
 from sonar_train.networks.mbcedn import MbCedn
 from sonar_train.networks.paper_unet import PaperStudent
-
-
-def seconds(action: Callable[[], object], repeats: int = 5) -> float:
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        action()
-        times.append(time.perf_counter() - start)
-    return min(times)
-
-
-def row(name: str, data: str, ours: float, peer: float, **more: object) -> dict:
-    figures = {"ours": round(ours, 5), "peer": round(peer, 5), "ratio": round(peer / ours, 2)}
-    return {"name": name, **figures, "data": data, **more}
 
 
 def eager(network: torch.nn.Module, inputs: np.ndarray) -> np.ndarray:
