@@ -10,7 +10,8 @@ find_package(nav_msgs REQUIRED)
 find_package(sensor_msgs REQUIRED)
 find_package(std_msgs REQUIRED)
 
-file(GLOB interfaces CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} msg/*.msg srv/*.srv)
+file(GLOB interfaces CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
+  msg/*.msg srv/*.srv action/*.action)
 rosidl_generate_interfaces(${PROJECT_NAME} ${interfaces}
   DEPENDENCIES builtin_interfaces geometry_msgs nav_msgs sensor_msgs std_msgs)
 # CMake refuses to export NumPy's include folder from a venv inside this checkout.
@@ -32,11 +33,13 @@ foreach(module
     sonar_core.nodes.frame_builder
     sonar_core.nodes.bag_player
     sonar_perception.nodes.geohazard
+    sonar_perception.nodes.csas_passes
     sonar_perception.nodes.csas_alignment
     sonar_perception.nodes.csas_saliency
     sonar_nav_tr.nodes.teach_repeat
     sonar_sim.nodes.simulator
     sonar_sim.nodes.path_follower
+    sonar_cli.nodes.supervisor
     sonar_cli.nodes.demo_mission)
   string(REGEX MATCH "[^.]+$" name ${module})
   install_executable(${name} ${module} lib/${PROJECT_NAME})

@@ -1,6 +1,7 @@
 """Talks to real node processes over DDS."""
 
 import os
+import tempfile
 import time
 
 import rclpy
@@ -14,6 +15,8 @@ class Graph(Nodes):
     def __init__(self):
         super().__init__(20 + os.getpid() % 80)
         os.environ |= self.environment
+        self._home = tempfile.TemporaryDirectory()
+        self.environment["HOME"] = self._home.name  # Nodes keep routes and surveys under it.
         self._context = rclpy.Context()
         rclpy.init(context=self._context, signal_handler_options=rclpy.SignalHandlerOptions.NO)
         self.node = rclpy.create_node("test", context=self._context)
@@ -33,6 +36,7 @@ class Graph(Nodes):
             each.destroy()
         self.node.destroy_node()
         self._context.shutdown()
+        self._home.cleanup()
 
     def listen(self, kind, topic, qos=1000):
         heard = []
@@ -51,9 +55,13 @@ class Graph(Nodes):
             self._executor.spin_once(0.02)
         return result
 
-    def spin(self, duration_s):
+    def within(self, duration_s, condition):
+        """Waits for something that may not happen."""
         end = time.monotonic() + duration_s
-        self.until(lambda: time.monotonic() > end, duration_s + 30)
+        self.until(lambda: condition() or time.monotonic() > end, duration_s + 30)
+
+    def spin(self, duration_s):
+        self.within(duration_s, lambda: False)
 
     def call(self, kind, name, **fields):
         client = self.node.create_client(kind, name)

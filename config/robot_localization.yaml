@@ -1,8 +1,7 @@
 # An optional filter that blends sonar fixes with odometry's velocities, in the route frame.
 # Set teach_repeat's `transform` to `none`, so that only this filter sends route -> odom.
-# Checked against the source of robot_localization 3.6; not run against the filter itself.
 
-ekf_filter_node:
+"**/ekf_filter_node":
   ros__parameters:
     frequency: 10.0
     two_d_mode: true
@@ -25,6 +24,11 @@ ekf_filter_node:
     pose0_config: [true,  true,  false,  false, false, true,
                    false, false, false,  false, false, false,  false, false, false]
 
-    # Wide, so that the first fix is believed.
+    # Until the first fix. Without it the filter would start at the origin, wherever the vehicle is.
+    pose1: teach_repeat/prior
+    pose1_config: [true,  true,  false,  false, false, true,
+                   false, false, false,  false, false, false,  false, false, false]
+
+    # Wide, so that the first pose is believed.
     initial_estimate_covariance: [1.0e+6, 1.0e+6, 1.0e-9,  1.0e-9, 1.0e-9, 10.0,
                                   1.0, 1.0, 1.0e-9,  1.0e-9, 1.0e-9, 1.0,  1.0e-9, 1.0e-9, 1.0e-9]

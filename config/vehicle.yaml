@@ -3,6 +3,7 @@
 
 /**/frame_builder:
   ros__parameters:
+    # While these five are all 0, they come from /tf_static, by the pings' frame.
     sonar_x_m: 0.0        # The sonar from the odometry's origin: ahead,
     sonar_y_m: 0.0        # to port,
     sonar_z_m: 0.0        # and above.

@@ -7,7 +7,7 @@
 
   <!-- Every input, and the small outputs. Frames are left out: a replay makes them again.
        It is a pattern because the recorder silently skips a topic whose name is relative. -->
-  <let name="inputs" value="$(var port)|$(var starboard)|$(var odom)|$(var altitude)|fix|crs|csas/passes"/>
+  <let name="inputs" value="$(var port)|$(var starboard)|$(var odom)|$(var altitude)|fix|crs|tf_static|csas/passes"/>
   <let name="outputs" value="teach_repeat/(mode|match|handover|outcome)|pose|path|(geohazards|csas)/detections|diagnostics"/>
   <let name="topics" value="^(.*/)?($(var inputs)|$(var outputs))(?!.)"/>
   <executable cmd="ros2 bag record --output $(var bag) --regex $(var topics)" output="screen" on_exit="shutdown"/>

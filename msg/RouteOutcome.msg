@@ -13,6 +13,7 @@ string UNCERTAIN=uncertain              # The position's standard deviation pass
 string NO_FIX=no_fix                    # There was no fix for handover_distance_m.
 string NO_ODOMETRY=no_odometry          # The odometry stopped.
 string FOLLOWER_FAILED=follower_failed  # The FollowPath server is absent, or goals fail or are cancelled.
+string PREEMPTED=preempted              # Somebody else sent the follower a goal.
 string INTERRUPTED=interrupted          # Time jumped back, or the node was deactivated or shut down.
 string code                             # One of the values above.
 

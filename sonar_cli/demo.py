@@ -16,30 +16,38 @@ NODES = (
     "sonar_perception.nodes.csas_alignment",
     "sonar_perception.nodes.csas_saliency",
     "sonar_nav_tr.nodes.teach_repeat",
+    "sonar_perception.nodes.csas_passes",
+    "sonar_cli.nodes.supervisor",
     "sonar_sim.nodes.path_follower",
     "sonar_sim.nodes.simulator",
     "sonar_cli.nodes.demo_mission",
 )
-_LIMIT_S = 600
+_LIMIT_S, _WRECK_SCATTER_M = 1200, 7.0
+_TO_AUTOPILOT = ("-r", "cmd_vel:=autopilot/cmd_vel", "-r", "cmd_depth:=autopilot/depth")
 
 
 @click.command("demo")
-@click.option("--out", type=options.PATH, default="out/demo", help="The folder for report.html.")
-@click.option("--seed", type=click.IntRange(0), default=0, help="Picks the seabed.")
-def command(out: Path, seed: int) -> None:
-    """Run the real nodes on a simulated vehicle: out, round a target, and home by sonar."""
+@click.option("--out", type=options.PATH, default="out/demo", help="The folder for the results.")
+@click.option("--seed", type=click.IntRange(0), default=0, help="Picks the seabed and the wreck.")
+@click.option("--params", type=options.PATH, help="A ROS parameter file, for the simulator too.")
+def command(out: Path, seed: int, params: Path | None) -> None:
+    """Run the real nodes on a simulated vehicle: find a wreck, circle it, and home by sonar."""
     from sonar_cli.processes import Nodes
 
     if not all(importlib.util.find_spec(name) for name in ("rclpy", "sonar_auv")):
         raise InputError("the demo needs ROS 2 and the built package: run `make demo`")
     own: dict[str, dict] = {
-        "simulator": {"seed": seed},
+        "simulator": {"seed": seed, "wreck_scatter_m": _WRECK_SCATTER_M},
+        "geohazard": {"survey_folder": str(out.resolve() / "surveys")},
         "demo_mission": {"out": str(out.resolve())},
     }
     # A domain of its own, on loopback: the simulator must never talk to a real vehicle.
     with Nodes(domain=20 + os.getpid() % 80) as nodes:
         for module in NODES:
-            nodes.start(module, use_sim_time=True, **own.get(module.rpartition(".")[2], {}))
+            name = module.rpartition(".")[2]
+            arguments = ["--params-file", str(params)] if params else []
+            arguments += _TO_AUTOPILOT if name == "simulator" else ()
+            nodes.start(module, *arguments, use_sim_time=True, **own.get(name, {}))
         module, status = nodes.wait_for_first(_LIMIT_S)
     if module != NODES[-1] or status:
         sys.exit(f"error: the demo failed: {module} ended with status {status}")

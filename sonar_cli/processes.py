@@ -24,8 +24,10 @@ class Nodes:
         }
         self.processes: dict[str, subprocess.Popen] = {}
 
-    def start(self, module: str, **parameters: object) -> subprocess.Popen:
-        command = [sys.executable, "-c", f"from {module} import main; main()", "--ros-args"]
+    def start(self, module: str, *arguments: str, **parameters: object) -> subprocess.Popen:
+        """`arguments` are those that follow --ros-args."""
+        command = [sys.executable, "-c", f"from {module} import main; main()"]
+        command += ["--ros-args", *arguments]
         for name, value in parameters.items():
             command += ["-p", f"{name}:={json.dumps(value, ensure_ascii=False)}"]
         self.processes[module] = subprocess.Popen(command, env=self.environment)

@@ -112,7 +112,9 @@ def test_help_imports_nothing_heavy():
 @pytest.mark.skipif(not HAS_ROS, reason=NO_ROS)
 def test_the_demo_comes_home_over_dds_through_follow_path(tmp_path):
     said = run("demo", "--out", tmp_path)
-    assert float(said.split("Distance from home: ")[1].split()[0]) < 1
+    summary = json.loads((tmp_path / "summary.json").read_text())
+    assert summary["outcome"] == "arrived" and summary["home_error_m"] < 1
+    assert summary["target_error_m"] < 3 and summary["laps"] > 2.9
     assert float(said.split("Dead reckoning was out by: ")[1].split()[0]) > 3
     assert int(said.split("Boulders: ")[1].split()[0]) > 5
     assert (tmp_path / "report.html").read_text().count("<figcaption>Pass") == 3

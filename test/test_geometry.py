@@ -8,7 +8,7 @@ from pytest import approx
 from sonar_core.dubins import Dubins
 from sonar_core.grid import Grid
 from sonar_core.pose import Pose, wrap
-from sonar_perception.csas.inspection import circles
+from sonar_perception.csas.inspection import Inspection
 
 poses = st.builds(Pose, st.floats(-200, 200), st.floats(-200, 200), st.floats(-math.pi, math.pi))
 
@@ -45,8 +45,9 @@ def test_a_dubins_path_ends_at_its_goal_within_the_radius(start, end, radius_m):
 
 @given(poses, st.integers(1, 4))
 def test_inspection_goes_round_the_contact_as_often_as_asked(start, count):
-    points = circles(start, Pose(30, -20), 25, count, 10)
-    ring = (points[:, 0] - 30 + 1j * (points[:, 1] + 20))[-math.ceil(count * math.tau * 25) - 1 :]
-    assert np.abs(ring) == approx(25)
-    assert abs(np.angle(ring[1:] / ring[:-1]).sum()) == approx(count * math.tau)
+    flight = Inspection(start, Pose(30, -20), 25, count, 10)
+    for step, point in enumerate(points := flight.points):
+        assert flight.update(Pose(*point), step)
+        assert not flight.is_circling or math.dist(point, (30, -20)) == approx(25)
+    assert flight.is_flown and flight.laps == approx(count, abs=0.02)
     assert points[0] == approx(start[:2], abs=1) and tightest_radius_m(points) > 6

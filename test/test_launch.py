@@ -47,12 +47,13 @@ def parameters(name):
 
 
 def nodes_of(element):
+    """This package's own."""
     included = (
         ROOT / "launch" / each.get("file").removeprefix("$(dirname)/")
         for each in element.iter("include")
     )
     return [
-        *element.iter("node"),
+        *(each for each in element.iter("node") if each.get("pkg") == "sonar_auv"),
         *(node for path in included for node in nodes_of(ElementTree.parse(path))),
     ]
 
@@ -92,7 +93,7 @@ def test_parameters_and_remappings_exist(file):
     for node in nodes_of(root):
         own = {each.get("name") for each in node.iter("param")} - {None}
         assert own | shared <= parameters(node.get("exec"))
-    inputs = {*import_module("sonar_core.messages.types").TOPIC_TYPES}
+    inputs = {*import_module("sonar_core.messages.types").TOPIC_TYPES, "/tf", "/tf_static"}
     assert {each.get("from") for each in root.iter("set_remap")} <= inputs
 
 

@@ -25,6 +25,7 @@ from sonar_core.pose import Pose
 from sonar_core.ros import frames
 from sonar_core.ros.geometry import from_path, to_header, to_pose
 from sonar_core.ros.node import LATCHED
+from sonar_nav_tr.nodes.goals import RUN_OUT_M
 from sonar_nav_tr.route import Route
 
 SEABED = texture(0, (384, 160))
@@ -113,7 +114,7 @@ def test_going_home(graph, tmp_path):
     assert path.header.frame_id == "route" and not any(
         seconds(each.header.stamp) for each in path.poses
     )
-    assert from_path(path)[[0, -1]].ravel() == approx([96, 0, 0, 0], abs=0.1)
+    assert from_path(path)[[0, -1]].ravel() == approx([96, 0, -RUN_OUT_M, 0], abs=0.1)
     link = links[-1].transforms[0]
     assert (link.header.frame_id, link.child_frame_id) == ("route", "odom")
     assert seconds(link.header.stamp) > seconds(vehicle.poses[-1].header.stamp)

@@ -88,7 +88,7 @@ if [[ $ros == none ]]; then
   .venv/bin/pip install --quiet --no-deps --editable .
 else
   [[ -f install/local_setup.bash ]] || rm -f .venv/package.done
-  step package CMakeLists.txt package.xml tools/executable.in msg/* srv/* \
+  step package CMakeLists.txt package.xml tools/executable.in msg/* srv/* action/* \
     $(find tools/interfaces sonar_core/definitions -type f | sort) <(ls launch config)
 fi
 # A node starts twice as fast from bytecode, and may be unable to write its own.

@@ -9,6 +9,7 @@ import numpy as np
 
 from sonar_core.config import FrameConfig
 from sonar_core.errors import InputError
+from sonar_core.messages.transforms import NED_FROM_ENU
 from sonar_core.messages.types import SAMPLE_TYPES, TOPIC_TYPES
 from sonar_core.ping import (
     MAX_RANGE_M,
@@ -46,14 +47,36 @@ def decode_odometry(message: Any, time_s: float, ned: bool = False) -> Odometry:
     roll, pitch, yaw = roll_pitch_yaw(message.pose.pose.orientation)
     if not abs(at.x) + abs(at.y) + abs(at.z) < _MAX_POSITION_M:
         raise InputError("position is not a number, or not on Earth")
-    if ned or message.header.frame_id.endswith("_ned"):
+    if is_ned(message, ned):
         return Odometry(time_s, at.y, at.x, math.pi / 2 - yaw, -at.z, roll, -pitch)
     return Odometry(time_s, at.x, at.y, yaw, at.z, roll, pitch)
 
 
-def enu_frame_id(odometry: Any) -> str:
-    """The frame that decoded positions are in, by REP 103's naming."""
-    return odometry.header.frame_id.removesuffix("_ned") or "odom"
+def is_ned(odometry: Any, ned: bool) -> bool:
+    """`ned` is the setting."""
+    return ned or odometry.header.frame_id.endswith("_ned")
+
+
+class OdometryFrames(NamedTuple):
+    """The names that go with an Odometry message."""
+
+    on_tf: str
+    """The frame that transforms are hung on."""
+    enu: str
+    """The frame that decoded positions are in."""
+
+    @classmethod
+    def of(cls, odometry: Any, ned: bool) -> "OdometryFrames":
+        """By REP 103, odom_ned has the twin `odom`. A NED frame of another name is given one."""
+        name = odometry.header.frame_id or "odom"
+        if ned and not name.endswith("_ned"):
+            return cls(name, f"{name}_enu")
+        return cls(name.removesuffix("_ned"), name.removesuffix("_ned"))
+
+    @property
+    def tf_from_enu(self) -> np.ndarray:
+        """4 x 4"""
+        return np.eye(4) if self.on_tf == self.enu else NED_FROM_ENU
 
 
 def decode_fix(fix: Any) -> tuple[float, float] | None:

@@ -9,18 +9,21 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from rclpy.serialization import deserialize_message
 from rosgraph_msgs.msg import Clock
 from std_msgs.msg import String
+from tf2_msgs.msg import TFMessage
 
 from sonar_core.config import FrameConfig, RecordingConfig
 from sonar_core.errors import InputError
+from sonar_core.messages import mount
 from sonar_core.messages.decode import SIDES, Decoder
 from sonar_core.messages.encode import encode
 from sonar_core.messages.types import TOPIC_TYPES, message_class
 from sonar_core.readers import open_source
 from sonar_core.readers.bag import Bag
 from sonar_core.readers.bag_types import is_jazzy
-from sonar_core.ros.geometry import to_time
+from sonar_core.ros.geometry import to_header, to_time, to_transform
 from sonar_core.ros.node import LATCHED, SonarNode
 from sonar_core.ros.run import run
 from sonar_core.settings import Settings, setting
@@ -64,6 +67,10 @@ class BagPlayer(SonarNode):
                 self._outputs[role] = self.output(kind, role, LATCHED if role == _MODE else 5000)
         if bag.crs and not has_fixes:
             self.output(String, "crs", LATCHED).publish(String(data=bag.crs))
+        self._mount = mount.MountFinder(FrameConfig())
+        self._unnamed = {*SIDES, "odom"} if mount.is_given(bag.config) else set()
+        """The roles whose frames the bag's mount has yet to be published for."""
+        self._tf_static = self.output(TFMessage, "/tf_static", LATCHED)
         self._is_standard: dict[str, bool] = {}
         self._pings = [self._outputs[role] for role in SIDES if role in self._outputs]
         self._clock_output = self.output(Clock, "/clock")
@@ -102,7 +109,19 @@ class BagPlayer(SonarNode):
             self._is_standard[topic] = role == "fix" or (same_name and is_jazzy(definition, data))
         if role in TOPIC_TYPES and not self._is_standard[topic]:
             _, data = encode(self._bag.decode(self._decoder, role, topic, received_s, data))
+        if role in self._unnamed:
+            self._publish_mount(role, bytes(data))
         self._outputs[role].publish(bytes(data))
+
+    def _publish_mount(self, role: str, data: bytes) -> None:
+        """Between the frames as they are played, which for converted messages are not the bag's."""
+        self._unnamed.remove(role)
+        self._mount.hear(role, deserialize_message(data, message_class(TOPIC_TYPES[role])))
+        links = [
+            to_transform(to_header(self._first_s, parent), child, matrix)
+            for parent, child, matrix in self._mount.links(self._bag.config)
+        ]
+        self._tf_static.publish(TFMessage(transforms=links))
 
 
 def main() -> None:

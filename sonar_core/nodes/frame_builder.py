@@ -4,20 +4,25 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from tf2_msgs.msg import TFMessage
+
 from sonar_auv.msg import SonarFrame
 from sonar_core.config import FrameConfig
 from sonar_core.errors import InputError
 from sonar_core.frame import Frame
-from sonar_core.messages.decode import MESSAGE_TYPES, SIDES, Decoder, enu_frame_id, seconds
+from sonar_core.messages import mount
+from sonar_core.messages.decode import MESSAGE_TYPES, SIDES, Decoder, OdometryFrames, seconds
 from sonar_core.messages.types import TOPIC_TYPES, message_class
+from sonar_core.ping import Reading
 from sonar_core.ros import frames
-from sonar_core.ros.node import SonarNode
+from sonar_core.ros.geometry import to_header, to_transform
+from sonar_core.ros.node import LATCHED, TF_STATIC, SonarNode
 from sonar_core.ros.run import run
 from sonar_core.settings import Settings, setting
 from sonar_core.sidescan.builder import FrameBuilder
 
 _SILENCE_S = 3.0
-_DEPTH = 2000
+_DEPTH, _FIRST_READINGS = 2000, 500
 
 
 def _type_setting(role: str, description: str) -> Any:
@@ -35,8 +40,12 @@ class FrameBuilderNode(SonarNode):
     NAME, CONFIGS, QUEUE = "frame_builder", (FrameConfig, DriverConfig), 5000
 
     def setup(self) -> None:
+        self._given = self._mounted = self.settings(FrameConfig)
+        self._mount = mount.MountFinder(self._given)
         self.restart()
-        self._frame_id = "odom"
+        self._names = OdometryFrames("odom", "odom")
+        self._twin = self.output(TFMessage, "/tf_static", LATCHED)
+        self.input(TFMessage, "/tf_static", self._on_transforms, TF_STATIC, queued=False)
         self._frames = self.output(SonarFrame, "frames", 20)
         drivers = self.settings(DriverConfig)
         self._types = dict.fromkeys(SIDES, drivers.ping_type)
@@ -60,10 +69,40 @@ class FrameBuilderNode(SonarNode):
             if each.topic_type != name
         ]
 
+    def facts(self) -> dict[str, str]:
+        source = "settings" if self._mounted == self._given else "TF"
+        return {"mount": f"from {source}: {mount.describe(self._mounted)}"}
+
     def restart(self) -> None:
-        config = self.settings(FrameConfig)
-        self._decoder, self._builder = Decoder(config), FrameBuilder(config, self.health.dropped)
+        self._decoder = Decoder(self._given)
+        self._builder = FrameBuilder(self._mounted, self.health.dropped)
+        self._first: list[Reading] | None = []
+        """The readings so far, while they are few and have made no frame."""
         self._flushed = True
+
+    def _on_transforms(self, message: TFMessage) -> None:
+        self._mount.tree.add(message)
+        self._find_mount()
+
+    def _find_mount(self) -> None:
+        if (config := self._mount.config()) != self._mounted:
+            self._mounted = config
+            self.work("/tf_static", partial(self._remount, config))
+
+    def _remount(self, config: FrameConfig) -> None:
+        """The first pings name the frames, and so come before the mount is known."""
+        if self._first is None:
+            self._publish(self._builder.flush())
+        self._builder = FrameBuilder(config, self.health.dropped)
+        for reading in self._first or ():
+            self._publish(self._builder.add(reading))
+
+    def _add(self, reading: Reading) -> None:
+        if self._first is not None and len(self._first) < _FIRST_READINGS:
+            self._first.append(reading)
+        else:
+            self._first = None
+        self._publish(self._builder.add(reading))
 
     def _receive(self, topic: str, message: Any) -> None:
         """Not on the worker: a message without a stamp is timed by its arrival."""
@@ -74,9 +113,18 @@ class FrameBuilderNode(SonarNode):
         received_s = self.now_s if unstamped else 0
         reading = self._decoder.decode(topic, message, received_s, self._types[topic])
         if topic == "odom":
-            self._frame_id = enu_frame_id(message)
+            self._name_frames(message)
+        if self._mount.hear(topic, message):
+            self.attempt("/tf_static", self._find_mount)
         self._flushed &= topic not in SIDES
-        self.work(topic, lambda: self._publish(self._builder.add(reading)))
+        self.work(topic, partial(self._add, reading))
+
+    def _name_frames(self, odometry: Any) -> None:
+        names = OdometryFrames.of(odometry, self._given.odom_ned)
+        if names != self._names and names.enu != names.on_tf:
+            link = to_transform(to_header(self.now_s, names.on_tf), names.enu, names.tf_from_enu)
+            self._twin.publish(TFMessage(transforms=[link]))
+        self._names = names
 
     def _flush_if_silent(self) -> None:
         if not self._flushed and min(map(self.health.silence_s, SIDES)) > _SILENCE_S:
@@ -85,7 +133,8 @@ class FrameBuilderNode(SonarNode):
 
     def _publish(self, built: list[Frame]) -> None:
         for frame in built:
-            self._frames.publish(frames.to_message(frame, self._frame_id))
+            self._first = None
+            self._frames.publish(frames.to_message(frame, self._names.enu))
 
 
 def main() -> None:

@@ -4,6 +4,7 @@ import logging
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from sonar_core import geodesy
 from sonar_core.anchor import Anchor
 from sonar_core.config import FrameConfig, RecordingConfig
 from sonar_core.errors import InputError
+from sonar_core.messages import mount
 from sonar_core.messages.decode import SIDES, Decoder, decode_fix, stream_name
 from sonar_core.ping import Altitude, Odometry, Ping, Reading
 from sonar_core.readers import bag_topics
@@ -40,6 +42,7 @@ class Bag(Recording):
         self.topics = bag_topics.choose_by_name(self.types, recording)
         """The bag's topic for each of ours."""
         self._choose_altitude()
+        self._take_mount()
         self.crs = geodesy.metric_crs(recording.crs) if recording.crs else self._find_crs()
 
     def messages(self, topics: Iterable[str]) -> Iterator[tuple[str, float, bytes]]:
@@ -86,6 +89,24 @@ class Bag(Recording):
                     yield topic, self.decode(decoder, role, topic, received_s, data)
                 except InputError as error:
                     dropped[f"{stream_name(role)}: {topic}: {error}"] += 1
+
+    def _take_mount(self) -> None:
+        """From the recorded /tf_static, as on the vehicle."""
+        finder = mount.MountFinder(self.config)
+        topics = [topic for topic in self.types if topic.endswith("tf_static")]
+        if not topics or mount.is_given(self.config):
+            return
+        try:
+            for topic, _, data in self.messages(topics):
+                finder.tree.add(self._deserialize(topic, data))
+            for role in self.topics.keys() & {*SIDES, "odom"}:
+                for topic, _, data in islice(self.messages([self.topics[role]]), 1):
+                    finder.hear(role, self._deserialize(topic, data))
+            self.config = finder.config()
+        except (InputError, AttributeError) as error:
+            self._warn(f"The sonar's mount could not be read from {topics[0]}: {error}.")
+        if mount.is_given(self.config):
+            self._assumed.append(f"The mount is from {topics[0]}: {mount.describe(self.config)}.")
 
     def _choose_altitude(self) -> None:
         found = bag_topics.candidates(self.types, "altitude", self.recording)

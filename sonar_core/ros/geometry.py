@@ -46,15 +46,20 @@ def with_covariance(pose: Pose, covariance: np.ndarray, z: float = 0.0) -> Any:
     return geometry.PoseWithCovariance(pose=to_pose(pose, z), covariance=full.ravel())
 
 
-def to_transform(header: Header, child: str, pose: Pose, z: float = 0.0) -> Any:
+def to_transform(header: Header, child: str, matrix: np.ndarray) -> geometry.TransformStamped:
+    """`matrix` is 4 x 4."""
     message = geometry.TransformStamped(header=header, child_frame_id=child)
-    message.transform.translation = geometry.Vector3(x=float(pose.x), y=float(pose.y), z=z)
-    message.transform.rotation = to_pose(pose).orientation
+    x, y, z = matrix[:3, 3].tolist()
+    message.transform.translation = geometry.Vector3(x=x, y=y, z=z)
+    message.transform.rotation = _to_quaternion(Rotation.from_matrix(matrix[:3, :3]))
     return message
 
 
 def to_attitude(odometry: Odometry) -> geometry.Quaternion:
-    turn = Rotation.from_euler("ZYX", [odometry.yaw, odometry.pitch, odometry.roll])
+    return _to_quaternion(Rotation.from_euler("ZYX", [odometry.yaw, odometry.pitch, odometry.roll]))
+
+
+def _to_quaternion(turn: Rotation) -> geometry.Quaternion:
     x, y, z, w = turn.as_quat().tolist()
     return geometry.Quaternion(x=x, y=y, z=z, w=w)
 

@@ -24,6 +24,7 @@ from sonar_core.settings import Settings
 
 S = TypeVar("S", bound=Settings)
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+TF_STATIC = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
 class SonarNode(LifecycleNode):
@@ -31,12 +32,15 @@ class SonarNode(LifecycleNode):
 
     NAME: ClassVar[str]
     CONFIGS: ClassVar[tuple[type[Settings], ...]] = ()
+    LIVE: ClassVar[tuple[str, ...]] = ()
+    """The settings that may change while it runs. `retune` then takes them up."""
     QUEUE: ClassVar[int] = 8
 
     def __init__(self) -> None:
-        super().__init__(self.NAME)
-        parameters.declare(self, (NodeConfig, *self.CONFIGS))
-        self.add_on_set_parameters_callback(self._on_set_parameters)
+        super().__init__(self.NAME, automatically_declare_parameters_from_overrides=True)
+        self._unknown_settings = parameters.declare(self, (NodeConfig, *self.CONFIGS))
+        self.add_on_set_parameters_callback(self._judge_settings)
+        self.add_post_set_parameters_callback(self._take_settings)
         self.health, self.worker = Health(), Worker(self.QUEUE)
         self.configured = self.active = False
         self.exit_status: int | None = None
@@ -51,6 +55,9 @@ class SonarNode(LifecycleNode):
 
     def restart(self) -> None:
         """Forget what has been seen: time has jumped back, or the node was deactivated."""
+
+    def retune(self) -> None:
+        """A live setting has changed. This runs on the worker, ahead of what is queued."""
 
     def teardown(self) -> None:
         """Release what `setup` opened, other than ROS entities."""
@@ -85,10 +92,12 @@ class SonarNode(LifecycleNode):
         qos: int | QoSProfile = 100,
         patience_s: float = 0.0,
         queued: bool = True,
+        raw: bool = False,
     ) -> None:
         """`handle` runs on the worker, or at once if not `queued`. Silence past `patience_s` warns.
 
         The subscription is reliable, so that nothing is lost, until a best-effort publisher shows.
+        A `raw` message is left as bytes.
         """
         profile = QoSProfile(depth=qos) if isinstance(qos, int) else qos
         subscriptions: list[Any] = []
@@ -109,11 +118,11 @@ class SonarNode(LifecycleNode):
         def relax(_: Any) -> None:
             self.destroy_subscription(subscriptions.pop())
             lenient = QoSProfile(depth=profile.depth, reliability=ReliabilityPolicy.BEST_EFFORT)
-            subscriptions.append(self.create_subscription(kind, topic, receive, lenient))
+            subscriptions.append(self.create_subscription(kind, topic, receive, lenient, raw=raw))
 
         events = SubscriptionEventCallbacks(incompatible_qos=relax)
         subscriptions.append(
-            self.create_subscription(kind, topic, receive, profile, event_callbacks=events)
+            self.create_subscription(kind, topic, receive, profile, event_callbacks=events, raw=raw)
         )
         self._undo.append(lambda: self.destroy_subscription(subscriptions.pop()))
         if patience_s:
@@ -200,6 +209,7 @@ class SonarNode(LifecycleNode):
 
     def on_configure(self, _: Any) -> Any:
         try:
+            parameters.refuse_slips(self, self.CONFIGS, self._unknown_settings)
             self._values = parameters.values(self)
             self.worker.stop()
             self.health = Health()
@@ -250,7 +260,22 @@ class SonarNode(LifecycleNode):
         message.header.stamp = self.get_clock().now().to_msg()
         self._diagnostics.publish(message)
 
-    def _on_set_parameters(self, changed: list[Any]) -> Any:
-        frozen = self.configured and any(each.name != "use_sim_time" for each in changed)
-        reason = "settings are read on configuring: deactivate and clean up first" * frozen
-        return SetParametersResult(successful=not frozen, reason=reason)
+    def _judge_settings(self, changed: list[Any]) -> Any:
+        if not self.configured:
+            return SetParametersResult(successful=True)
+        wanted = {each.name: each.value for each in changed if each.name != "use_sim_time"}
+        try:
+            if frozen := sorted(wanted.keys() - self.LIVE):
+                raise InputError(
+                    f"{frozen[0]} is read on configuring: deactivate and clean up first"
+                )
+            for config in self.CONFIGS:
+                config.pick(self._values | wanted)
+        except InputError as error:
+            return SetParametersResult(successful=False, reason=str(error))
+        return SetParametersResult(successful=True)
+
+    def _take_settings(self, changed: list[Any]) -> None:
+        if self.configured and any(each.name in self.LIVE for each in changed):
+            self._values = parameters.values(self)
+            self.worker.put_first(lambda: self.attempt("settings", self.retune))

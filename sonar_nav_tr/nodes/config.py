@@ -17,6 +17,9 @@ class TeachRepeatConfig(Settings):
         "What goes on /tf. Use odom_to_route where odom has a parent already.",
         choices=("route_to_odom", "odom_to_route", "none"),
     )
+    course_frame: str = setting(
+        "base_course", "The frame for Nav2 to steer: level, along the course. Empty sends none."
+    )
     odom_ned: bool = setting(
         False, "Odometry is north-east-down. Implied by a frame_id that ends in _ned."
     )

@@ -4,15 +4,26 @@ import math
 from typing import Any
 
 import numpy as np
-from geometry_msgs.msg import PoseWithCovarianceStamped
+from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped
 from nav_msgs.msg import Path
 from std_msgs.msg import Bool, Float64, String
 from tf2_msgs.msg import TFMessage
 
 from sonar_auv.msg import RouteMatch, RouteOutcome
+from sonar_core.messages.decode import OdometryFrames
+from sonar_core.messages.transforms import level
 from sonar_core.ping import Odometry
-from sonar_core.ros.geometry import to_header, to_path, to_time, to_transform, with_covariance
+from sonar_core.pose import Pose
+from sonar_core.ros.geometry import (
+    to_header,
+    to_path,
+    to_pose,
+    to_time,
+    to_transform,
+    with_covariance,
+)
 from sonar_core.ros.node import LATCHED, SonarNode
+from sonar_nav_tr.course import Course
 from sonar_nav_tr.guidance import LEG_POINTS
 from sonar_nav_tr.localizer import Estimate, State
 from sonar_nav_tr.navigator import Mode, Navigator
@@ -29,6 +40,9 @@ class Outputs:
         self._config = config
         self._match = node.output(RouteMatch, "~/match")
         self._fix = node.output(PoseWithCovarianceStamped, "~/fix")
+        self._prior = node.output(PoseWithCovarianceStamped, "~/prior")
+        self._course = node.output(PoseStamped, "~/course")
+        self._anchor = node.output(String, "~/anchor", LATCHED)
         self._state = node.output(String, "~/state", LATCHED)
         self._handover = node.output(Bool, "~/handover", LATCHED)
         self._outcome = node.output(RouteOutcome, "~/outcome", LATCHED)
@@ -37,6 +51,7 @@ class Outputs:
         self._pose = node.output(PoseWithCovarianceStamped, "pose", LATCHED)
         self._path = node.output(Path, "path", LATCHED)
         self._tf = node.output(TFMessage, "/tf", 100)
+        self._steered, self._has_fix = Course(), False
         self._said: object = None
         self._shown: Waypoints | None = None
         self._latched: dict[Any, Any] = {}
@@ -55,10 +70,15 @@ class Outputs:
         )
         if estimate.state == State.TRACKING:
             self._fix.publish(PoseWithCovarianceStamped(header=header, pose=pose))
+            self._has_fix = True
         self.state(estimate.state)
 
     def state(self, state: State) -> None:
         self._latch(self._state, String(data=str(state)))
+
+    def anchor(self, crs: str | None) -> None:
+        if crs:
+            self._latch(self._anchor, String(data=crs))
 
     def outcome(self, navigator: Navigator, time_s: float) -> None:
         said = navigator.order, navigator.outcome or navigator.orders_given
@@ -77,7 +97,7 @@ class Outputs:
         guidance = navigator.guidance
         if guidance.path is not self._shown:
             self._shown = guidance.path
-            self._path.publish(self.path(guidance.path, _thinned(guidance.path), time_s))
+            self._path.publish(self._whole_path(guidance.path, time_s))
         if guidance.path and navigator.is_guiding:
             for topic, values in (
                 (self._depth, guidance.path.depth_m),
@@ -86,27 +106,49 @@ class Outputs:
                 if math.isfinite(value := float(values[guidance.progress])):
                     self._latch(topic, Float64(data=value))
 
-    def pose(self, navigator: Navigator, odometry: Odometry, odom_frame: str) -> None:
-        guidance, transform = navigator.guidance, navigator.transform
-        if transform is None:
-            return
-        route_frame, ahead_s = self._config.route_frame, odometry.time_s + _TRANSFORM_LEAD_S
-        pose = with_covariance(guidance.pose, guidance.covariance + _MIN_VARIANCE, odometry.z)
-        self._pose.publish(
-            PoseWithCovarianceStamped(header=to_header(odometry.time_s, route_frame), pose=pose)
-        )
-        if self._config.transform == "route_to_odom":
-            link = to_transform(to_header(ahead_s, route_frame), odom_frame, transform)
-        else:
-            link = to_transform(to_header(ahead_s, odom_frame), route_frame, transform.inverse())
-        if self._config.transform != "none":
-            self._tf.publish(TFMessage(transforms=[link]))
+    def pose(self, navigator: Navigator, odometry: Odometry, frames: OdometryFrames) -> None:
+        transform, links = navigator.transform, []
+        if transform is None or navigator.mode == Mode.TEACH or navigator.guidance.has_jumped:
+            self._has_fix = False
+        if transform is not None:
+            self._route_pose(navigator, odometry)
+            links += self._route_link(transform, odometry.time_s + _TRANSFORM_LEAD_S, frames)
+        course = self._steered.update(odometry, transform)
+        if self._config.course_frame:
+            header = to_header(odometry.time_s, frames.on_tf)
+            matrix = frames.tf_from_enu @ level(course, odometry.z)
+            links.append(to_transform(header, self._config.course_frame, matrix))
+        if links:
+            self._tf.publish(TFMessage(transforms=links))
+        header = to_header(odometry.time_s, frames.enu)
+        self._course.publish(PoseStamped(header=header, pose=to_pose(course, odometry.z)))
 
-    def path(self, waypoints: Waypoints | None, part: slice | np.ndarray, time_s: float) -> Path:
+    def _route_pose(self, navigator: Navigator, odometry: Odometry) -> None:
+        guidance = navigator.guidance
+        message = PoseWithCovarianceStamped(
+            header=to_header(odometry.time_s, self._config.route_frame),
+            pose=with_covariance(guidance.pose, guidance.covariance + _MIN_VARIANCE, odometry.z),
+        )
+        self._pose.publish(message)
+        if not self._has_fix:
+            self._prior.publish(message)
+
+    def _route_link(self, transform: Pose, time_s: float, frames: OdometryFrames) -> list[Any]:
+        route_frame = self._config.route_frame
+        route_from_odom = level(transform) @ np.linalg.inv(frames.tf_from_enu)
+        if self._config.transform == "route_to_odom":
+            return [to_transform(to_header(time_s, route_frame), frames.on_tf, route_from_odom)]
+        if self._config.transform == "odom_to_route":
+            odom_from_route = np.linalg.inv(route_from_odom)
+            return [to_transform(to_header(time_s, frames.on_tf), route_frame, odom_from_route)]
+        return []
+
+    def _whole_path(self, waypoints: Waypoints | None, time_s: float) -> Path:
         header = to_header(time_s, self._config.route_frame)
         if waypoints is None:
             return Path(header=header)
-        return to_path(header, waypoints.points[part], -np.nan_to_num(waypoints.depth_m[part]))
+        kept = _thinned(len(waypoints.x))
+        return to_path(header, waypoints.points[kept], -np.nan_to_num(waypoints.depth_m[kept]))
 
     def _latch(self, topic: Any, message: Any) -> None:
         if self._latched.get(topic) != message:
@@ -114,8 +156,7 @@ class Outputs:
             topic.publish(message)
 
 
-def _thinned(waypoints: Waypoints | None) -> np.ndarray:
+def _thinned(count: int) -> np.ndarray:
     """Every point of the first leg, and as many again spread over the rest."""
-    count = len(waypoints.x) if waypoints else 0
     far = np.linspace(min(LEG_POINTS, count - 1), count - 1, LEG_POINTS).astype(int)
     return np.union1d(np.arange(min(count, LEG_POINTS)), far)

@@ -18,19 +18,19 @@ from sonar_auv.srv import RouteFile
 from sonar_core.errors import InputError
 from sonar_core.frame import Frame
 from sonar_core.geodesy import metric_crs
-from sonar_core.messages.decode import decode_fix, decode_odometry, enu_frame_id, seconds
+from sonar_core.messages.decode import OdometryFrames, decode_fix, decode_odometry, seconds
 from sonar_core.ping import Odometry
 from sonar_core.ros import frames
 from sonar_core.ros.geometry import to_time
 from sonar_core.ros.node import LATCHED, SonarNode
+from sonar_core.ros.respawn import Respawn
 from sonar_core.ros.run import run
 from sonar_core.timeline import Timeline
 from sonar_nav_tr.config import GuidanceConfig, LocalizerConfig
 from sonar_nav_tr.navigator import Mode, Navigator
 from sonar_nav_tr.nodes.config import TeachRepeatConfig
-from sonar_nav_tr.nodes.goal_sender import GoalSender
+from sonar_nav_tr.nodes.goals import Goals
 from sonar_nav_tr.nodes.outputs import Outputs
-from sonar_nav_tr.nodes.respawn import Respawn
 from sonar_nav_tr.outcome import Code
 
 ODOMETRY_WAIT_S = 10.0
@@ -39,7 +39,7 @@ _MIN_PERIOD_S = 0.045
 
 class TeachRepeatNode(SonarNode):
     NAME, CONFIGS = "teach_repeat", (TeachRepeatConfig, LocalizerConfig, GuidanceConfig)
-    QUEUE = 4
+    LIVE, QUEUE = tuple(GuidanceConfig.names()), 4
 
     def setup(self) -> None:
         self._config = self.settings(TeachRepeatConfig)
@@ -53,7 +53,7 @@ class TeachRepeatNode(SonarNode):
         )
         if not self._resume() and self._config.route:
             self._navigator.load(_path(self._config.route))
-        self._goals = GoalSender(self, self._navigator)
+        self._goals = Goals(self, self._navigator, self._config.route_frame)
         self.input(SonarFrame, "frames", self._on_frame, 20, 60)
         self.input(nav.Odometry, "odom", self._on_odometry, 200, 3, queued=False)
         self.input(NavSatFix, "fix", self._on_fix, queued=False)
@@ -77,8 +77,11 @@ class TeachRepeatNode(SonarNode):
         self._forget_stamps()
         self._start_again("the node was deactivated")
 
+    def retune(self) -> None:
+        self._navigator.set_limits(self.settings(GuidanceConfig))
+
     def teardown(self) -> None:
-        self._goals.close()
+        self._goals.sender.close()
         self._navigator.close()
         self._outputs.outcome(self._navigator, self._time_s)
         if not self._config.replay:
@@ -130,6 +133,7 @@ class TeachRepeatNode(SonarNode):
         self._heard_s = self._heard_s or self.now_s
         if self.now_s - self._heard_s > ODOMETRY_WAIT_S:
             self._navigator.give_up(Code.NO_ODOMETRY, "the odometry has stopped")
+        self._outputs.anchor(self._navigator.crs)
         self._announce()
         self._remember()
 
@@ -173,9 +177,9 @@ class TeachRepeatNode(SonarNode):
             self._outputs.orders(navigator, self._time_s)
         if is_new_order:
             if mode in (Mode.REPEAT, Mode.RETURN_HOME):
-                self._goals.forget()
+                self._goals.sender.forget()
             else:
-                self._goals.cancel()
+                self._goals.sender.cancel()
             if not self._config.replay:
                 self._mode.publish(
                     RouteMode(stamp=to_time(self._time_s), mode=str(mode), route=path)
@@ -216,18 +220,14 @@ class TeachRepeatNode(SonarNode):
     def _steer(self, odometry: Odometry, message: nav.Odometry) -> None:
         self._time_s = odometry.time_s
         self._steered_s, navigator = odometry.time_s, self._navigator
+        names = OdometryFrames.of(message, self._config.odom_ned)
         with navigator.lock:
             navigator.add_odometry(odometry)
-            self._outputs.pose(navigator, odometry, enu_frame_id(message))
+            self._outputs.pose(navigator, odometry, names)
             self._announce()
-            self._send_goal()
+            if not self._config.replay:
+                self._goals.keep(odometry)
             self._outputs.orders(navigator, self._time_s)
-
-    def _send_goal(self) -> None:
-        if (goal := self._navigator.goal) and not self._config.replay:
-            part = slice(min(self._navigator.guidance.progress, goal.leg.stop - 2), goal.leg.stop)
-            path = partial(self._outputs.path, goal.path, part, self._time_s)
-            self._goals.keep(goal.leg, path, self._time_s)
 
     def _on_fix(self, message: NavSatFix) -> None:
         if fix := decode_fix(message):

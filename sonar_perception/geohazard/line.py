@@ -44,6 +44,37 @@ class Line:
     """Tells its recording from every other, whatever their names."""
 
 
+class LineBuilder:
+    """Adds frames to a line, which may have some already."""
+
+    def __init__(self, line: Line) -> None:
+        self.line, self._tracks = line, [line.track]
+        self._heading: float | None = None
+        """At the start of the pass that is being flown."""
+        if len(line.track):
+            since_s = line.turns_s[-1] if line.turns_s else line.footprints[0].time_s
+            self._heading = float(
+                line.track["yaw"][np.abs(line.track["time_s"] - since_s).argmin()]
+            )
+
+    def add(self, frame: Frame) -> None:
+        self.line.footprints.append(Footprint.of(frame))
+        if self.line.positioned:
+            self._tracks.append(_track(frame))
+        if self._heading is None:
+            self._heading = frame.pose.yaw
+        elif abs(wrap(frame.pose.yaw - self._heading)) > _NEW_PASS_TURN:
+            self._heading = frame.pose.yaw
+            self.line.turns_s.append(frame.time_s)
+
+    def finish(self) -> Line:
+        """The line so far. More may be added afterwards."""
+        self.line.detections = without_debris(self.line.detections)
+        self.line.track = np.concatenate(self._tracks)
+        self._tracks = [self.line.track]
+        return self.line
+
+
 def scan(
     source: Source,
     detector: Detector,
@@ -54,27 +85,19 @@ def scan(
     """The frames are kept in `imagery`. `read_ahead` builds each on a second core."""
     line = Line(source.path.name, source.crs, source.positioned)
     mask = ImageMask(source.pixels) if source.pixels else None
-    heading: float | None = None
-    tracks = [line.track]
+    builder = LineBuilder(line)
     detector.flush()
     for frame in ahead(source.stretches()) if read_ahead else source.stretches():
         findings = detector.detect(frame)
         line.detections += findings.detections
-        line.footprints.append(Footprint.of(frame))
-        if source.positioned:
-            tracks.append(_track(frame))
-        if heading is None:
-            heading = frame.pose.yaw
-        elif abs(wrap(frame.pose.yaw - heading)) > _NEW_PASS_TURN:
-            heading = frame.pose.yaw
-            line.turns_s.append(frame.time_s)
+        builder.add(frame)
         if imagery:
             line.frames.append(StoredFrame.write(frame, imagery))
         if mask:
             mask.add(findings.mask & frame.core, frame.grid)
         progress(source.progress)
-    line.detections = without_debris(line.detections + detector.flush())
-    line.track = np.concatenate(tracks)
+    line.detections += detector.flush()
+    builder.finish()
     line.pixels = source.pixels.matrix.tolist() if source.pixels else None
     line.mask = mask.image if mask else None
     line.notes, line.position_sigma_m = source.notes, source.position_sigma_m

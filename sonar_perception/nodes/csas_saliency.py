@@ -19,6 +19,7 @@ from sonar_perception.csas.config import SaliencyConfig
 from sonar_perception.csas.report import pass_picture
 from sonar_perception.csas.saliency import Evidence, Saliency
 from sonar_perception.csas.scene import Scene
+from sonar_perception.nodes.inspect_action import InspectAction
 from sonar_perception.nodes.inspection_service import InspectionConfig, InspectionService
 from sonar_perception.nodes.recent import Recent
 
@@ -38,8 +39,10 @@ class _Held:
 
 class CsasSaliencyNode(SonarNode):
     NAME, CONFIGS, QUEUE = "csas_saliency", (SaliencyConfig, InspectionConfig), 16
+    LIVE = ("threshold", *InspectionConfig.names())
 
     def setup(self) -> None:
+        self._inspect = InspectAction(self)
         self.restart()
         self._saliency = Saliency(self.settings(SaliencyConfig))
         self._topics = DetectionTopics(self, "csas")
@@ -50,6 +53,14 @@ class CsasSaliencyNode(SonarNode):
 
     def restart(self) -> None:
         self._scenes: Recent[_Held] = Recent()
+        self._inspect.interrupt()
+
+    def retune(self) -> None:
+        """In place, so that the scenes in hand take it up too."""
+        self._saliency.config = self.settings(SaliencyConfig)
+
+    def teardown(self) -> None:
+        self._inspect.close()
 
     def _on_pass(self, message: CsasPass) -> None:
         frame, held = frames.from_message(message.frame), self._scenes.get(message.scene_id, _Held)
@@ -80,16 +91,17 @@ class CsasSaliencyNode(SonarNode):
                     raise InputError("flow is not on the grid of the reference pass")
                 scene.add(evidence, Alignment(flow, 1.0))
                 held.done.add(pass_id)
-            self._publish(message.header, scene_id, scene)
+            self._publish(message.header, scene_id, scene, is_fused=True)
         for waiting in (held.passes, held.alignments):
             if len(waiting) > _MAX_PASSES:
                 del waiting[list(waiting)[1]]  # The first is likely to be the reference.
 
-    def _publish(self, header: Header, scene_id: str, scene: Scene) -> None:
+    def _publish(self, header: Header, scene_id: str, scene: Scene, is_fused: bool = False) -> None:
         saliency, mask, detections = scene.result()
         if self._map.get_subscription_count():
             self._map.publish(to_image(saliency, header))
         reference = scene.reference
+        self._inspect.add_result(header, reference.grid, detections, is_fused)
         self._topics.publish(
             header,
             detections,

@@ -2,7 +2,7 @@
 
 import time
 import zlib
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +10,7 @@ from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 
 from sonar_auv.msg import SonarFrame
+from sonar_auv.srv import FlushContacts
 from sonar_core.amplitude import level, to_grey
 from sonar_core.config import FrameConfig
 from sonar_core.errors import InputError
@@ -25,8 +26,9 @@ from sonar_core.ros.run import run
 from sonar_core.settings import Settings, setting
 from sonar_core.timeline import JUMP_S
 from sonar_core.writers.mask import ImageMask
-from sonar_perception.geohazard.config import GeohazardConfig
+from sonar_perception.geohazard.config import CatalogueConfig, GeohazardConfig
 from sonar_perception.geohazard.detector import Detector
+from sonar_perception.nodes.contact_map import ContactMap, MapConfig
 from sonar_perception.targets.search import without_debris
 
 _SILENCE_S, _SILENT_FRAMES = 5.0, 4
@@ -40,22 +42,39 @@ class ImageConfig(Settings):
 
 
 class GeohazardNode(SonarNode):
-    NAME, CONFIGS = "geohazard", (GeohazardConfig, ImageConfig)
+    NAME, CONFIGS = "geohazard", (GeohazardConfig, ImageConfig, CatalogueConfig, MapConfig)
+    LIVE = ("threshold", "min_score", "max_boulder_m", "target_threshold", "no_targets")
 
     def setup(self) -> None:
-        self._detector = Detector(self.settings(GeohazardConfig))
+        config = self.settings(GeohazardConfig)
+        self._detector = Detector(config)
         self._resolution_m = self.settings(ImageConfig).resolution
         self._topics = DetectionTopics(self, "geohazards")
+        self._map = ContactMap(self, {name: each for name, each in asdict(config).items() if each})
+        self._last: Header | None = None
         self.restart()
         self.input(SonarFrame, "frames", self._on_frame, 20, 0 if self._resolution_m else 60)
         self.input(Image, "image", self._on_image, 20, 60 if self._resolution_m else 0)
+        self.offer(FlushContacts, "geohazards/flush", self._on_flush)
         self.every(1.0, self._flush_if_silent)
+        self.every(0.5, self._map.tend)
 
     def restart(self) -> None:
-        self._detector.flush()
-        self._last: Header | None = None
+        self._flush()
         self._last_s, self._interval_s = 0.0, _FIRST_INTERVAL_S
         self._latest: dict[str, tuple[float, int]] = {}
+
+    def retune(self) -> None:
+        detector = Detector(self.settings(GeohazardConfig))
+        self._flush()
+        self._detector = detector
+
+    def teardown(self) -> None:
+        self._flush()
+        self._map.end_dive()
+
+    def warnings(self) -> list[str]:
+        return self._map.warnings()
 
     def _check_order(self, topic: str, header: Header, pixels: Image) -> None:
         """An answer is never held back, so a jump back in time is believed at once."""
@@ -72,6 +91,8 @@ class GeohazardNode(SonarNode):
     def _on_frame(self, message: SonarFrame) -> None:
         frame = frames.from_message(message)
         self._check_order("frames", message.header, message.amplitude)
+        if 0 < seconds(message.header.stamp) < self._map.time_s - JUMP_S:
+            self._map.end_dive()
         mask, detections = self._detector.detect(frame)
         if self._last:
             self._interval_s = time.monotonic() - self._last_s
@@ -83,6 +104,7 @@ class GeohazardNode(SonarNode):
             frame.grid.matrix(),
             lambda: to_grey(frame.amplitude, frame.valid),
         )
+        self._map.add(message.header, frame, detections)
 
     def _flush_if_silent(self) -> None:
         """A wreck near the end of a line must not wait for frames that never come."""
@@ -94,6 +116,13 @@ class GeohazardNode(SonarNode):
         header, self._last = self._last, None
         if header and (found := self._detector.flush()):
             self._topics.publish_detections(header, found)
+            self._map.add_detections(found)
+        self._map.publish()
+
+    def _on_flush(self, _: FlushContacts.Request, response: FlushContacts.Response) -> str:
+        self._flush()
+        response.contacts = self._map.latest
+        return f"{len(response.contacts.contacts)} contacts"
 
     def _on_image(self, message: Image) -> None:
         """Each image is a waterfall of its own, read as the command reads a file."""

@@ -28,6 +28,8 @@ from sonar_perception.survey.store import Entry
 class Identifier:
     def __init__(self, sites: Sequence[Site], entries: Mapping[Line, Entry]) -> None:
         self._sites = {line: site for site in sites for line in site.lines}
+        self.records: dict[str, Record] = {}
+        """By id, those that `contacts` last made its contacts of."""
         self._lines: dict[str, list[tuple[Line, Sequence[float]]]] = {}
         """For each recording, its lines, and how far each has moved from the anchors' time."""
         for line, entry in entries.items():
@@ -61,6 +63,7 @@ class Identifier:
                 earlier_ids = (known[each] for each in record.originals if each in known)
                 name = name or next((each for each in earlier_ids if each not in used), "")
                 used.add(name := name or _new_id(record, used, anchors))
+                self.records[name] = record
                 contacts.append(_contact(name, record))
         contacts.sort(key=lambda each: -each.row["score"])
         return contacts + [lost[name] for name in sorted(lost)]

@@ -113,6 +113,10 @@ class Survey:
         with atomic(self._delivered) as scratch:
             scratch.write_text(str(len(self.journal.events)))
 
+    def forget_delivery(self) -> None:
+        """Its lines are changing, so whatever was delivered is out of date."""
+        self._delivered.unlink(missing_ok=True)
+
     def is_delivered(self) -> bool:
         """Whether the maps, GIS files and report have every review in them."""
         count = self._delivered.read_text() if self._delivered.exists() else ""

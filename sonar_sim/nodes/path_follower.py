@@ -1,4 +1,4 @@
-"""A FollowPath server for the simulated vehicle, in place of Nav2's controller."""
+"""A FollowPath server for the simulated vehicle, which behaves as Nav2's controller does."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -7,112 +7,111 @@ import numpy as np
 from geometry_msgs.msg import Twist
 from nav2_msgs.action import FollowPath
 from nav_msgs.msg import Odometry
-from rclpy.action import ActionServer, CancelResponse, GoalResponse
 from tf2_msgs.msg import TFMessage
 
-from sonar_core.messages.decode import decode_odometry, seconds
-from sonar_core.pose import Pose
-from sonar_core.ros.geometry import from_path, from_pose
-from sonar_core.ros.node import SonarNode
+from sonar_core.messages.decode import seconds
+from sonar_core.messages.transforms import TransformTree, rigid
+from sonar_core.ros.action import Action
+from sonar_core.ros.node import TF_STATIC, SonarNode
 from sonar_core.ros.run import run
 from sonar_core.settings import Settings, setting
-from sonar_sim.follower import Follower
+from sonar_sim.pursuit import Pursuit
 
 _TRANSFORM_WAIT_S = 2.0
+_BODY = "base_link"
 
 
 @dataclass(frozen=True)
 class FollowerConfig(Settings):
+    """The defaults are those of config/nav2.yaml."""
+
     speed_m_s: float = setting(1.8, "Cruising speed.", low=0.1, high=10)
-    lookahead_m: float = setting(5.0, "How far along the path it aims.", low=0.5, high=100)
+    lookahead_m: float = setting(7.0, "How far along the path it aims.", low=0.5, high=100)
+    goal_tolerance_m: float = setting(3.0, "A goal ends this near its last pose.", low=0.01)
+    robot_frame: str = setting(
+        "base_course", "The frame that it steers. Until that is on /tf, it steers base_link."
+    )
 
 
 class PathFollowerNode(SonarNode):
-    """As in Nav2, a new goal aborts the old one, and the speed is 0 when there is none."""
+    """A new goal aborts the old one. When a goal ends it sends one zero, and then nothing."""
 
     NAME, CONFIGS = "path_follower", (FollowerConfig,)
 
     def setup(self) -> None:
-        self._config = self.settings(FollowerConfig)
-        self._links: dict[tuple[str, str], Pose] = {}
+        self._config, self._tree = self.settings(FollowerConfig), TransformTree()
         self._goal: Any = None
-        self._since_s: float | None = None
-        self._endings: dict[bytes, int | None] = {}
+        self._unplaced_since_s: float | None = None
         self._command = self.output(Twist, "cmd_vel")
         self.input(Odometry, "odom", self._on_odometry, 10, 3, queued=False)
         self.input(TFMessage, "/tf", self._on_transforms, queued=False)
-        self._server = ActionServer(
-            self,
-            FollowPath,
-            "follow_path",
-            self._result,
-            goal_callback=self._judge,
-            handle_accepted_callback=self._start,
-            cancel_callback=lambda _: CancelResponse.ACCEPT,
-        )
+        self.input(TFMessage, "/tf_static", self._tree.add, TF_STATIC, queued=False)
+        self._action = Action(self, FollowPath, "follow_path", self._start)
 
     def restart(self) -> None:
-        self._end(FollowPath.Result.UNKNOWN)
+        self._stop(FollowPath.Result.NONE)
 
     def teardown(self) -> None:
-        self._server.destroy()
-
-    def _judge(self, request: Any) -> Any:
-        points = from_path(request.path)
-        usable = self.active and len(points) > 1 and np.isfinite(points).all()
-        return GoalResponse.ACCEPT if usable else GoalResponse.REJECT
+        self._action.close()
 
     def _start(self, goal: Any) -> None:
         self._end(FollowPath.Result.NONE)
-        self._goal, self._since_s = goal, None
-        self._follower = Follower(from_path(goal.request.path), self._config.lookahead_m)
+        self._goal, self._unplaced_since_s = goal, None
+        places = (each.pose.position for each in goal.request.path.poses)
+        path = np.array([(each.x, each.y, each.z) for each in places])
+        if len(path) < 2 or not np.isfinite(path).all():
+            self._stop(FollowPath.Result.INVALID_PATH)
+        else:
+            self._pursuit = Pursuit(path, self._config.lookahead_m, self._config.goal_tolerance_m)
+
+    def _stop(self, code: int | None) -> None:
+        if self._goal:
+            self._command.publish(Twist())
+        self._end(code)
 
     def _end(self, code: int | None) -> None:
         """None is success."""
         if self._goal:
-            self._endings[bytes(self._goal.goal_id.uuid)] = code
-            self._goal.execute()
+            result = FollowPath.Result(error_code=code or 0)
+            self._action.end(self._goal, result, succeeded=code is None)
         self._goal = None
 
-    def _result(self, goal: Any) -> Any:
-        code = self._endings.pop(bytes(goal.goal_id.uuid))
-        if goal.is_cancel_requested:
-            goal.canceled()
-        elif code is None:
-            goal.succeed()
-        else:
-            goal.abort()
-        return FollowPath.Result(error_code=code or 0)
-
     def _on_transforms(self, message: TFMessage) -> None:
+        self._tree.add(message)
         for each in message.transforms:
-            pose = from_pose(each.transform.translation, each.transform.rotation)
-            self._links[each.header.frame_id, each.child_frame_id] = pose
-            self._links[each.child_frame_id, each.header.frame_id] = pose.inverse()
+            if each.child_frame_id == self._config.robot_frame != _BODY:
+                self._steer(each.child_frame_id, seconds(each.header.stamp))
 
     def _on_odometry(self, message: Odometry) -> None:
-        command = Twist()
-        if self._goal and self._goal.is_cancel_requested:
-            self._end(FollowPath.Result.NONE)
-        if self._goal and (pose := self._in_path_frame(message)):
-            command.angular.z = self._follower.turn_rate(pose, self._config.speed_m_s)
-            command.linear.x, left_m = self._config.speed_m_s, self._follower.remaining_m
-            self._goal.publish_feedback(
-                FollowPath.Feedback(distance_to_goal=left_m, speed=command.linear.x)
-            )
-            if left_m <= 0:
-                self._end(None)
-        self._command.publish(command if self._goal else Twist())
+        pose = message.pose.pose
+        self._tree.link(message.header.frame_id, _BODY, rigid(pose.position, pose.orientation))
+        if self._config.robot_frame == _BODY or self._config.robot_frame not in self._tree:
+            self._steer(_BODY, seconds(message.header.stamp))
 
-    def _in_path_frame(self, message: Odometry) -> Pose | None:
-        odometry = decode_odometry(message, seconds(message.header.stamp))
-        frames = self._goal.request.path.header.frame_id, message.header.frame_id
-        if link := Pose() if frames[0] == frames[1] else self._links.get(frames):
-            return link @ odometry.pose
-        self._since_s = self._since_s or odometry.time_s
-        if odometry.time_s - self._since_s > _TRANSFORM_WAIT_S:
-            self._end(FollowPath.Result.TF_ERROR)
-        return None
+    def _steer(self, robot_frame: str, time_s: float) -> None:
+        if not self._goal:
+            return
+        robot = self._tree.between(self._goal.request.path.header.frame_id, robot_frame)
+        if self._goal.is_cancel_requested:
+            self._stop(FollowPath.Result.NONE)
+        elif robot is None:
+            self._unplaced_since_s = self._unplaced_since_s or time_s
+            if time_s - self._unplaced_since_s > _TRANSFORM_WAIT_S:
+                self._stop(FollowPath.Result.TF_ERROR)
+        elif self._pursuit.has_arrived(robot):
+            self._stop(None)
+        elif (curvature := self._pursuit.curvature(robot)) is None:
+            self._stop(FollowPath.Result.INVALID_PATH)
+        else:
+            self._drive(curvature)
+
+    def _drive(self, curvature: float) -> None:
+        command, speed_m_s = Twist(), self._config.speed_m_s
+        command.linear.x, command.angular.z = speed_m_s, speed_m_s * curvature
+        self._goal.publish_feedback(
+            FollowPath.Feedback(distance_to_goal=self._pursuit.remaining_m, speed=speed_m_s)
+        )
+        self._command.publish(command)
 
 
 def main() -> None:

@@ -1,4 +1,4 @@
-"""What a teach_repeat that is killed leaves for the one that takes its place."""
+"""What a node that is killed leaves for the one that takes its place."""
 
 import json
 import os
