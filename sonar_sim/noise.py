@@ -73,11 +73,13 @@ def _spline_weights(positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The lattice indices in reach, and (positions, indices) cubic B-spline weights."""
     whole = np.floor(positions).astype(np.int64)
     t = positions - whole
-    taps = np.c_[(1 - t) ** 3, 3 * t**3 - 6 * t**2 + 4, 3 * t * (1 + t - t**2) + 1, t**3]
-    indices = np.arange(whole.min() - 1, whole.max() + 3)
+    square, cube = t**2, t**3
+    taps = np.array([(1 - t) ** 3, 3 * cube - 6 * square + 4, 3 * t * (1 + t - square) + 1, cube])
+    first = whole.min()
+    indices = np.arange(first - 1, whole.max() + 3)
     weights = np.zeros((len(t), len(indices)), np.float32)
-    columns = (whole - whole.min())[:, None] + np.arange(4)
-    np.put_along_axis(weights, columns, taps / np.linalg.norm(taps, axis=1, keepdims=True), 1)
+    columns = whole - first + np.arange(4)[:, None]
+    weights[np.arange(len(t)), columns] = taps / np.sqrt(np.square(taps).sum(axis=0))
     return indices, weights
 
 
