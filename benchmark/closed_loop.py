@@ -12,7 +12,8 @@ from sonar_core.pose import Pose
 from sonar_core.sidescan.builder import FrameBuilder
 from sonar_nav_tr.config import GuidanceConfig, LocalizerConfig
 from sonar_nav_tr.localizer import Estimate, State
-from sonar_nav_tr.navigator import Mode, Navigator
+from sonar_nav_tr.navigator import Navigator
+from sonar_nav_tr.orders import Mode
 from sonar_nav_tr.outcome import Code, Outcome
 from sonar_sim.config import SeabedConfig, SonarConfig, VehicleConfig
 from sonar_sim.follower import Follower

@@ -6,7 +6,7 @@ from one node of the route, and `on_route` says where that is in the route frame
 
 import cmath
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -16,20 +16,25 @@ from sonar_nav_tr import unknowns
 from sonar_nav_tr.calibration import Calibration
 from sonar_nav_tr.config import LocalizerConfig
 from sonar_nav_tr.route import Route
+from sonar_nav_tr.scatter import Scatter
 from sonar_nav_tr.trail import NOMINAL_SPEED_M_S, Sounding, duration_s
 from sonar_nav_tr.unknowns import COUNT, LIVE, PLACE, POSE, SLOPE, TAUGHT, YAW, LegIndices, X, Y
 
 _POSITION_WALK_M, _HEADING_WALK = 0.01, math.radians(0.015)
 """Over a metre of travel; they grow with its root."""
-_SLOPE_WALK = 0.001
+_SLOPE_WALK = 0.003
 """The same for the seabed's slope, where the soundings show no change in it."""
 _STEADY_M = 200.0
 """Odometry's error keeps its size and direction for about this far."""
 _LEAST_UNSTEADY, _MOST_UNSTEADY = 0.1, 1.5
+_VOUCHED_M = 64.0
+"""After this far without a fix, all of odometry's stated noise is allowed for again."""
 _CURRENT_CHANGE = 0.1
 """The share by which a current changes over `_STEADY_M`."""
 _SOUNDING_SIGMA = 0.02
 """Of the slope along one frame."""
+_SURPRISING = 4.0
+"""A sounding's squared error over its variance: two standard deviations."""
 SLIP, _SLIP_M = np.zeros(COUNT), 16.0
 SLIP[POSE] = 0.1, 0.1, math.radians(0.05)
 SLIP[LIVE.current], SLIP[LIVE.range] = 0.003, 0.0005
@@ -75,10 +80,23 @@ class Belief:
     """Radians that the vehicle has turned lately. It fades with each fix."""
     doubt: float = 0.0
     """How much worse than their settings odometry and fixes have lately been, as a variance."""
+    scatter: Scatter = field(default_factory=Scatter)
 
     @property
     def pose(self) -> Pose:
         return Pose(self.mean[X].item(), self.mean[Y].item(), wrap(self.mean[YAW]))
+
+    @property
+    def _allowance(self) -> float:
+        """The share of odometry's stated noise that is allowed for.
+
+        Fixes that agree closely vouch for the odometry between them, but not for a longer gap.
+        """
+        return min(self.scatter.factor + (self.blind_m / _VOUCHED_M) ** 2, 1.0)
+
+    def is_vague(self, config: LocalizerConfig) -> bool:
+        """A current that has not been measured may have taken the vehicle far."""
+        return self.adrift and sigma_m(self.covariance) > config.lost_sigma_m
 
     def calibration(self, leg: LegIndices) -> Calibration:
         return Calibration(self.mean[leg.mount], self.covariance[leg.mount, leg.mount])
@@ -92,6 +110,21 @@ class Belief:
         whole[POSE], whole[:, POSE] = 0, 0
         mean[POSE], whole[POSE, POSE] = pose, covariance
         return replace(self, mean=mean, covariance=whole, node=node)
+
+    def centred_on(self, mean: np.ndarray) -> "Belief":
+        """With another mean, and the covariance that it has about that one."""
+        change = mean - self.mean
+        change[YAW] = wrap(change[YAW])
+        return replace(self, mean=mean, covariance=self.covariance + np.outer(change, change))
+
+    def measured(self) -> dict[str, str]:
+        """The live leg's current and calibration, for people to read."""
+        missed = self.current(LIVE)
+        return {
+            "current that odometry misses (m/s)": f"{missed.real:+.2f}, {missed.imag:+.2f}",
+            "speed correction": f"{self.mean[LIVE.speed]:+.1%}",
+            **self.calibration(LIVE).describe(),
+        }
 
     def set_adrift(self, config: LocalizerConfig) -> "Belief":
         """With no trust left in odometry, as when a DVL has lost the bottom."""
@@ -119,8 +152,9 @@ class Belief:
         noise = self._wander(LIVE, distance_m, step.duration_s, config)
         noise[SLOPE, SLOPE] = np.eye(2) * _SLOPE_WALK**2 * distance_m
         # A gyro's drift is steady, so its standard deviation grows with the distance.
-        blind_m = self.blind_m + distance_m
-        drift = _heading_drift(config) ** 2 * (blind_m**2 - self.blind_m**2)
+        blind_m = max(self.blind_m + math.copysign(distance_m, step.duration_s), 0.0)
+        drift = _heading_drift(config) ** 2 * abs(blind_m**2 - self.blind_m**2)
+        drift *= self._allowance
         swing = np.r_[_xy(0.5j * through_water), 1]
         noise[POSE, POSE] += (drift + _HEADING_WALK**2 * distance_m) * np.outer(swing, swing)
         noise += np.diag(SLIP**2) * self.doubt * distance_m / _SLIP_M
@@ -132,18 +166,27 @@ class Belief:
         """The same place, measured from another node. The route drifted between the two."""
         if node == self.node:
             return self
-        mean, jacobian = self.mean.copy(), np.eye(COUNT)
-        apart = complex(route.places[node] - route.places[self.node])
+        jacobian = self.to_node(node, route)
         apart_s = float(route.elapsed_s[node] - route.elapsed_s[self.node])
-        mean[PLACE] -= _xy(self._drift(apart, apart_s))
-        jacobian[PLACE] -= _drift_jacobian(apart, apart_s)
         apart_m = route.apart_m(node, self.node)
         noise = self._wander(TAUGHT, apart_m, -apart_s, config)
-        skipped_m = max(apart_m - _PLAIN_STEP_M, 0)
-        turned = _heading_drift(config) * skipped_m
-        noise[POSE, POSE] += np.diag([turned * skipped_m / 2] * 2 + [turned]) ** 2
+        if (skipped_m := apart_m - _PLAIN_STEP_M) > 0:
+            # A steady drift turns the route about the mean place of the stretch that is skipped.
+            first, last = sorted((node, self.node))
+            pivot = route.places[first : last + 1].mean()
+            lever_m = min(abs(pivot - route.places[node]), skipped_m / 2)
+            turned = _heading_drift(config) * skipped_m
+            noise[POSE, POSE] += np.diag([turned * lever_m] * 2 + [turned]) ** 2
         covariance = jacobian @ self.covariance @ jacobian.T + noise
-        return replace(self, mean=mean, covariance=covariance, node=node)
+        return replace(self, mean=jacobian @ self.mean, covariance=covariance, node=node)
+
+    def to_node(self, node: int, route: Route) -> np.ndarray:
+        """The matrix that measures a state from another node."""
+        apart = complex(route.places[node] - route.places[self.node])
+        apart_s = float(route.elapsed_s[node] - route.elapsed_s[self.node])
+        matrix = np.eye(COUNT)
+        matrix[PLACE] -= _drift_jacobian(apart, apart_s)
+        return matrix
 
     def _wander(
         self, leg: LegIndices, distance_m: float, duration_s: float, config: LocalizerConfig
@@ -151,7 +194,8 @@ class Belief:
         """The covariance that a leg's changing current, and its odometry's noise, add."""
         # The steady part of odometry's error is in the state. The rest shows only over a distance.
         unsteady = min(max(self.blind_m / _STEADY_M, _LEAST_UNSTEADY), _MOST_UNSTEADY)
-        change_m_s = config.odometry_error * NOMINAL_SPEED_M_S * math.sqrt(unsteady)
+        share = config.odometry_error * math.sqrt(unsteady * self._allowance)
+        change_m_s = share * NOMINAL_SPEED_M_S
         if self.adrift:
             change_m_s = math.hypot(change_m_s, _CURRENT_CHANGE * abs(self.current(leg)))
         variance = np.eye(2) * change_m_s**2 * distance_m / _STEADY_M
@@ -185,7 +229,9 @@ class Belief:
         expected = (jacobian @ self.covariance @ jacobian.T).item() + _SOUNDING_SIGMA**2
         # Where the slope along the track changes, that across it is likely to have changed too.
         covariance = self.covariance.copy()
-        covariance[SLOPE, SLOPE] += np.eye(2) * max(surprise.item() ** 2 - 4 * expected, 0)
+        covariance[SLOPE, SLOPE] += np.eye(2) * max(
+            surprise.item() ** 2 - _SURPRISING * expected, 0
+        )
         widened = replace(self, covariance=covariance)
         noise = np.array([[_SOUNDING_SIGMA**2]])
         return widened.given(jacobian, surprise, noise, self.learnable(jacobian))

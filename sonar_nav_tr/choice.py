@@ -30,7 +30,7 @@ class Choice:
         """The best for each place, best first."""
         kept: list[Hypothesis] = []
         for each in sorted(hypotheses, key=lambda other: -other.history.merit):
-            if each.history.is_alive and not any(self._agree(other, each) for other in kept):
+            if each.history.is_alive and not any(self.agree(other, each) for other in kept):
                 kept.append(each)
         return kept[:_MAX_HYPOTHESES]
 
@@ -41,9 +41,9 @@ class Choice:
         if not ranked or not ranked[0].history.is_repeated:
             return None
         best, *rivals = ranked
-        if leader and self._agree(leader, best):
+        if leader and self.agree(leader, best):
             # Odometry rules out the places that look alike but lie elsewhere.
-            rivals = [each for each in rivals if self._agree(leader, each)]
+            rivals = [each for each in rivals if self.agree(leader, each)]
             if stands:
                 trust_m = max(best.history.trust_m, leader.history.trust_m)
                 best = replace(best, history=replace(best.history, trust_m=trust_m))
@@ -53,7 +53,7 @@ class Choice:
         leads = best.history.evidence - _RIVAL_WEIGHT * rival >= CONFIRMED
         return best if leads and best.history.is_spread else None
 
-    def _agree(self, a: Hypothesis, b: Hypothesis) -> bool:
+    def agree(self, a: Hypothesis, b: Hypothesis) -> bool:
         """Whether both may be right."""
         query, route = self._query, self._route
         beliefs = a.belief.at_node(b.belief.node, route, self._config), b.belief

@@ -11,7 +11,7 @@ NUDGE = 1e-5
 RANGES = np.array([-0.8, -0.45, -0.15, 0.15, 0.45, 0.8])
 """Where each ping is sampled, as shares of its reach to port."""
 _LATEST_S = 5.0
-_KNOWN_BEND, _UNKNOWN_BEND = 0.5, 3.0
+_KNOWN_BEND, _UNKNOWN_BEND = 0.5, 1.5
 """How far a bend in a view shifts its match, against the bend's own size. The match settles on the
 part that fits the prediction, so a bend that was not predicted hides the most."""
 

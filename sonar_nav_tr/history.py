@@ -1,4 +1,4 @@
-"""What the recent frames have said for and against one guess at the position."""
+"""What the recent frames have said for and against one hypothesis."""
 
 import math
 from dataclasses import dataclass, replace
@@ -28,12 +28,15 @@ class History:
     """Frames of textured seabed that have not matched, since the last fix."""
     trust_m: float = math.inf
     """How far it may go without a fix. One that odometry has led to has no such limit."""
+    relief: bool = True
+    """How the detail was read for the last fix."""
 
-    def with_fix(self, fix: Fix, travel_m: float) -> "History":
+    def with_fix(self, fix: Fix, travel_m: float, relief: bool) -> "History":
         return History(
             (fix, *self.fixes)[:_FRAMES],
             self.evidence * _MEMORY + fix.score - _CHANCE_SCORE,
             trust_m=self.trust_m + _TRUST_A_METRE * travel_m,
+            relief=relief,
         )
 
     def with_miss(self, contradicted: bool) -> "History":
@@ -42,6 +45,7 @@ class History:
             self.evidence * (_CONTRADICTED_MEMORY if contradicted else _MEMORY),
             self.contradictions + contradicted,
             self.trust_m,
+            self.relief,
         )
 
     def credited(self, evidence: float) -> "History":
@@ -63,6 +67,11 @@ class History:
     @property
     def has_fix(self) -> bool:
         return self.has_run_of(1)
+
+    @property
+    def is_recent(self) -> bool:
+        """One of the last two frames gave a fix, so the next has little room to be lucky in."""
+        return self.fixes_in(2) > 0
 
     @property
     def is_alive(self) -> bool:

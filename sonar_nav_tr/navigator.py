@@ -1,12 +1,10 @@
 """Teach and repeat as a whole: the route, the orders, and how each of them ends."""
 
-import math
 import threading
 from contextlib import suppress
 from dataclasses import replace
-from enum import StrEnum
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from sonar_core.continuity import Continuity
 from sonar_core.errors import InputError
@@ -17,31 +15,18 @@ from sonar_nav_tr import arrival, unknowns
 from sonar_nav_tr.config import GuidanceConfig, LocalizerConfig
 from sonar_nav_tr.guidance import Guidance
 from sonar_nav_tr.localizer import Estimate, Localizer, State
+from sonar_nav_tr.orders import Goal, Mode, Orders
 from sonar_nav_tr.outcome import Code, Outcome
-from sonar_nav_tr.planner import Waypoints
-from sonar_nav_tr.position import Position, SatelliteFix
+from sonar_nav_tr.position import Position
 from sonar_nav_tr.route import Route
 from sonar_nav_tr.satellites import Satellites
 from sonar_nav_tr.sides import Sides
 from sonar_nav_tr.teacher import Teacher
+from sonar_nav_tr.view import View
 from sonar_nav_tr.watch import Watch
 
 
-class Mode(StrEnum):
-    IDLE = "idle"
-    TEACH = "teach"
-    REPEAT = "repeat"
-    RETURN_HOME = "return_home"
-
-
-class Goal(NamedTuple):
-    """What a follower should fly now. It is a new goal when `leg` is a new object."""
-
-    path: Waypoints
-    leg: range
-
-
-class Navigator:
+class Navigator(Orders):
     """An order that cannot be obeyed raises InputError, and changes nothing.
 
     Orders, `add_frame` and `prepare` are slow, and must not overlap each other. They may run on a
@@ -49,27 +34,17 @@ class Navigator:
     """
 
     def __init__(self, config: LocalizerConfig, guidance: GuidanceConfig) -> None:
+        super().__init__()
         self._config = config
         self.lock = threading.RLock()
         """Hold it to read several things of one moment."""
         self.guidance = Guidance(guidance, config)
-        self.mode = Mode.IDLE
-        self.order = Mode.IDLE
-        """The latest order, which `outcome` is of."""
-        self.orders_given = 0
-        """Of every kind, so that one that changes nothing else can be told from none."""
-        self.outcome: Outcome | None = None
-        """None until that order has ended."""
-        self.replaced: Mode | None = None
-        """The order that was still running when the latest came, and so was stopped."""
-        self.handover = ""
-        """Why the vehicle's supervisor should take over. It stays until the next order."""
         self.route: Route | None = None
         self.continuity = Continuity()
         self.localizer: Localizer | None = None
         self._teacher: Teacher | None = None
         self._watch, self._sides = Watch(self.guidance), Sides()
-        self._satellites, self._fixes_used = Satellites(), 0
+        self._satellites = Satellites()
         self._faults: list[str] = []
         self._calibration_is_due = False
 
@@ -95,10 +70,6 @@ class Navigator:
         return self.guidance.transform and self.guidance.transform @ self.continuity.offset
 
     @property
-    def is_guiding(self) -> bool:
-        return self.mode in (Mode.REPEAT, Mode.RETURN_HOME) and self.outcome is None
-
-    @property
     def goal(self) -> Goal | None:
         path, leg = self.guidance.path, self.guidance.leg
         return Goal(path, leg) if self.is_guiding and path and leg else None
@@ -113,14 +84,7 @@ class Navigator:
     def measured(self) -> dict[str, str]:
         """The current and the calibration, as far as the sonar has shown them."""
         position = self.localizer and self.localizer.position
-        if not position or not position.confirmed:
-            return {}
-        missed = position.belief.current(unknowns.LIVE)
-        return {
-            "current that odometry misses (m/s)": f"{missed.real:+.2f}, {missed.imag:+.2f}",
-            "speed correction": f"{position.belief.mean[unknowns.LIVE.speed]:+.1%}",
-            **position.belief.calibration(unknowns.LIVE).describe(),
-        }
+        return position.belief.measured() if position and position.confirmed else {}
 
     def set_limits(self, config: GuidanceConfig) -> None:
         """They apply at once, but for those that shape the path, which wait for the next one."""
@@ -156,6 +120,7 @@ class Navigator:
         self._start_from_satellite()
         with self.lock:
             self._begin(mode)
+            self._watch = Watch(self.guidance)
             self.guidance.follow(home=mode == Mode.RETURN_HOME)
 
     def stop(self) -> None:
@@ -206,18 +171,21 @@ class Navigator:
     def add_frame(self, frame: Frame) -> Estimate | None:
         """None while teaching, or without a route."""
         frame = self.continuity.place(frame)
-        self._sides.add(frame)
         if self._teacher:
+            if view := self._teacher.add_frame(frame):
+                self._sides.add(view)
             self._faults = self._sides.while_teaching()
-            self._teacher.add_frame(frame)
             self._anchor(self._teacher.route)
-        if self._teacher or not self.localizer:
+        if self._teacher or not (localizer := self.localizer):
             return None
         self._start_from_satellite()
-        estimate = self.localizer.update(frame)
+        view = View.from_frame(frame, localizer.route.cell_m)
+        estimate = localizer.add_view(view)
         with self.lock:
-            self.guidance.correct(self.localizer.position)
-        self._faults = self._side_faults(self.localizer.route, estimate)
+            self.guidance.correct(localizer.to_steer_by)
+        self._sides.add(view)
+        is_back = self.mode == Mode.RETURN_HOME if self.is_guiding else None
+        self._faults = self._sides.while_localizing(localizer.route, estimate, is_back)
         return estimate
 
     def prepare(self, limit_s: float) -> None:
@@ -286,20 +254,6 @@ class Navigator:
         if outcome := snapshot["outcome"]:
             self.outcome = Outcome(Code(outcome[0]), outcome[1])
 
-    @property
-    def _has_order(self) -> bool:
-        return self.mode != Mode.IDLE and self.outcome is None
-
-    def _begin(self, mode: Mode) -> None:
-        self.replaced = self.order if self._has_order else None
-        self.mode = self.order = mode
-        self.orders_given += 1
-        self.outcome, self.handover, self._watch = None, "", Watch(self.guidance)
-
-    def _end(self, outcome: Outcome) -> None:
-        if self._has_order:
-            self.outcome, self.handover = outcome, outcome.cause if outcome.hands_over else ""
-
     def _go_idle(self, outcome: Outcome) -> None:
         with self.lock:
             self._end(outcome)
@@ -338,22 +292,12 @@ class Navigator:
             localizer, last, offset = self.localizer, self.continuity.last, self.continuity.offset
             if not (localizer and localizer.route.crs and self.crs and last):
                 return
-            is_new = self._satellites.fixes > self._fixes_used
-            self._fixes_used = self._satellites.fixes
-            fix = SatelliteFix(self.crs, last, self._satellites.since_m)
+            fix, is_new = self._satellites.take(self.crs, last)
         is_wanted = localizer.leader is None or (is_new and localizer.rests_on_satellite)
         if is_wanted and (position := Position.by_satellite(localizer.route, self._config, fix)):
             localizer.expect(position._replace(odometry=offset @ last.pose))
             with self.lock:
                 self.guidance.correct(localizer.position)
-
-    def _side_faults(self, route: Route, estimate: Estimate) -> list[str]:
-        if estimate.state in (State.COASTING, State.LOST):
-            return self._sides.on_route(route, estimate.node, estimate.pose.yaw)
-        if estimate.state == State.SEARCHING and self.is_guiding:
-            node, is_back = len(route) // 2, self.mode == Mode.RETURN_HOME
-            return self._sides.on_route(route, node, route.poses[node, 2] + math.pi * is_back)
-        return []
 
     def _anchor(self, route: Route, is_final: bool = False) -> None:
         """It is written as soon as it is known, and again if later fixes have changed it."""

@@ -82,7 +82,8 @@ class Placement:
     def corrected(self, belief: Belief, fix: Fix, near: Belief | None = None) -> Belief:
         """An iterated Kalman update, which starts from `near` if that is a better guess."""
         weakness = max(_CLEAR_SCORE / fix.score, 1) if fix.score else 1
-        noise = fix.covariance + weakness**2 * self._misfit(near or belief)
+        modelled = fix.covariance + weakness**2 * self._misfit(near or belief)
+        noise = belief.scatter.factor * modelled
         state = (near or belief).mean
         for _ in range(_ITERATIONS):
             matrix, jacobian = self.linearised(state)
@@ -95,7 +96,9 @@ class Placement:
             if settled:
                 break
         turned, doubt = _TURN_MEMORY * updated.turned, _DOUBT_MEMORY * updated.doubt
-        return replace(updated, blind_m=0.0, turned=turned, doubt=doubt)
+        predicted = jacobian @ belief.covariance @ jacobian.T
+        scatter = belief.scatter.after(innovation, predicted, modelled)
+        return replace(updated, blind_m=0.0, turned=turned, doubt=doubt, scatter=scatter)
 
     def _misfit(self, belief: Belief) -> np.ndarray:
         """The covariance of what the model leaves out."""

@@ -14,6 +14,14 @@ from sonar_nav_tr.route import Route
 
 SPACING_M = 1.0
 _CROSSING_M = 3.0
+_LEAST_LOOP_M = 15.0
+_WHOLE_LOOP_SHARE = 0.8
+"""A route that is itself one small loop is there to be repeated."""
+_BRANCH_NODES, _OTHER_BRANCH_M = 2, 1e6
+"""The path starts within so many nodes of the vehicle's, however near another branch is."""
+_JOIN_RADII = 8
+"""How far along the route a join may end, in turn radii, for a vehicle that is on it."""
+_CORNER_SLACK = 1.1
 _PROGRESS_WORTH = 0.5
 """What a metre along the route saves of the join. At 0.5 a far vehicle closes at 60 degrees."""
 
@@ -40,7 +48,8 @@ def plan(route: Route, start: Pose, node: int, home: bool, config: GuidanceConfi
     """`start` has the vehicle's course for its yaw, and `node` is the branch that it is on."""
     taught = _taught(route)[:: -1 if home else 1]
     # The node picks the branch where the route crosses itself.
-    cost = np.hypot(*(taught[:, :2] - start[:2]).T) + 1e6 * (np.abs(taught[:, 4] - node) > 2)
+    is_other_branch = np.abs(Waypoints(*taught.T).node - node) > _BRANCH_NODES
+    cost = np.hypot(*(taught[:, :2] - start[:2]).T) + _OTHER_BRANCH_M * is_other_branch
     ahead = _without_loops(taught[min(int(cost.argmin()), len(taught) - 2) :], config, home)
     path, done = _join(start, ahead, config.min_turn_radius)
     while (corner := _next_corner(path, done, config.min_turn_radius)) is not None:
@@ -65,11 +74,10 @@ def _taught(route: Route) -> np.ndarray:
 def _without_loops(path: np.ndarray, config: GuidanceConfig, home: bool) -> np.ndarray:
     points = path[:, :2]
     pairs = KDTree(points).query_pairs(_CROSSING_M, output_type="ndarray")
-    pairs = pairs[pairs[:, 1] - pairs[:, 0] > 5 * _CROSSING_M / SPACING_M]
+    pairs = pairs[pairs[:, 1] - pairs[:, 0] > _LEAST_LOOP_M / SPACING_M]
     keep, resume = np.ones(len(path), bool), 0
     for first, last in pairs[np.lexsort((-pairs[:, 1], pairs[:, 0]))].tolist():
-        # A route that is itself one small loop is there to be repeated.
-        if first < resume or (not home and last - first > 0.8 * len(path)):
+        if first < resume or (not home and last - first > _WHOLE_LOOP_SHARE * len(path)):
             continue
         if np.ptp(points[first:last:4], axis=0).max() <= config.max_loop_m:
             keep[first + 1 : last], resume = False, last
@@ -78,7 +86,7 @@ def _without_loops(path: np.ndarray, config: GuidanceConfig, home: bool) -> np.n
 
 def _join(start: Pose, path: np.ndarray, radius_m: float) -> tuple[np.ndarray, int]:
     """The path from `start`, and the index at which it is back on `path`."""
-    reach_m = 8 * radius_m + 2 * math.dist(start[:2], path[0, :2])
+    reach_m = _JOIN_RADII * radius_m + 2 * math.dist(start[:2], path[0, :2])
     near = path[: math.ceil(reach_m / SPACING_M) + 2, :2]
     ends = np.c_[near, _courses(near)].tolist()
     options = [Dubins.between(start, Pose(*end), radius_m) for end in ends]
@@ -95,7 +103,7 @@ def _next_corner(path: np.ndarray, done: int, radius_m: float) -> int | None:
     """The first point from `done` on where the path turns tighter than the radius allows."""
     steps = np.diff(path[done - 1 :, 0] + 1j * path[done - 1 :, 1])
     turned = np.abs(np.angle(steps[1:] * steps[:-1].conj()))
-    tight = np.flatnonzero(turned > 1.1 * np.abs(steps[:-1]).clip(SPACING_M) / radius_m)
+    tight = np.flatnonzero(turned > _CORNER_SLACK * np.abs(steps[:-1]).clip(SPACING_M) / radius_m)
     return done + int(tight[0]) if len(tight) and done + tight[0] < len(path) - 2 else None
 
 

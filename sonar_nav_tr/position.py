@@ -14,6 +14,8 @@ from sonar_nav_tr.belief import Belief, Step
 from sonar_nav_tr.config import LocalizerConfig
 from sonar_nav_tr.route import Route
 
+RUN_IN_M = 200.0
+"""Without a DVL the current is unknown until the first fix, and the turn for home gives none."""
 _AT_END = unknowns.pose_variances(0.02, 0.02)
 _SATELLITE_M, _COMPASS_DEG = 5.0, 3.0
 """The two dives' satellite fixes, and their compasses, may differ by this much."""
@@ -42,11 +44,18 @@ class Position(NamedTuple):
     """By sonar, and not lost since."""
     trust_m: float = math.inf
     """As in its History."""
+    is_guess: bool = False
+    """It is centred on a place that is being tried, because the route may be in sight there."""
 
     @property
     def stands(self) -> bool:
         """A position that was found by search, and is never confirmed again, loses its standing."""
         return self.belief.blind_m <= self.trust_m
+
+    @property
+    def is_running_in(self) -> bool:
+        """It is wide because the current is still being looked for."""
+        return self.is_guess or (self.belief.adrift and self.belief.blind_m < RUN_IN_M)
 
     def on_route(self, route: Route, config: LocalizerConfig) -> tuple[Pose, np.ndarray]:
         """The pose and its covariance in the route frame."""
@@ -104,7 +113,7 @@ class Position(NamedTuple):
         lower = own.covariance[np.tril_indices(unknowns.COUNT)]
         packed = base64.b85encode(np.r_[own.mean, lower].astype("<f8").tobytes()).decode()
         rest = [own.node, own.adrift, own.blind_m, own.turned, own.doubt]
-        return [packed, rest, *self[1:]]
+        return [packed, rest, self.odometry, self.time_s, self.confirmed, self.trust_m]
 
     @classmethod
     def from_values(cls, values: list) -> "Position":

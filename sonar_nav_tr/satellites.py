@@ -6,6 +6,7 @@ from sonar_core.anchor import Anchor
 from sonar_core.continuity import is_jump
 from sonar_core.geodesy import anchored_crs
 from sonar_core.ping import Odometry
+from sonar_nav_tr.position import SatelliteFix
 
 _FIT_PERIOD_S = 5.0
 
@@ -14,9 +15,9 @@ class Satellites:
     def __init__(self) -> None:
         self.given: str | None = None
         """A CRS that the vehicle states itself. Fixes are then not needed."""
-        self.since_m = 0.0
+        self._since_m = 0.0
         """Travel since the latest fix."""
-        self.fixes = 0
+        self._is_new = False
         self._odometry: Odometry | None = None
         self._fix: tuple[float, float] | None = None
         self._latest: str | None = None
@@ -33,19 +34,24 @@ class Satellites:
             return self.given
         return fit.crs
 
+    def take(self, crs: str, odometry: Odometry) -> tuple[SatelliteFix, bool]:
+        """The latest fix for this odometry, and whether it is new since the last call."""
+        is_new, self._is_new = self._is_new, False
+        return SatelliteFix(crs, odometry, self._since_m), is_new
+
     def add_odometry(self, odometry: Odometry) -> None:
         last, self._odometry = self._odometry or odometry, odometry
         if odometry.time_s < last.time_s or is_jump(last, odometry):
             self.forget()
         else:
-            self.since_m += last.pose.distance(odometry.pose)
+            self._since_m += last.pose.distance(odometry.pose)
 
     def add_fix(self, lon: float, lat: float) -> None:
         odometry = self._odometry
         # A receiver under water may repeat its last fix.
         if self.given or odometry is None or (lon, lat) == self._fix:
             return
-        self._fix, self.since_m, self.fixes = (lon, lat), 0.0, self.fixes + 1
+        self._fix, self._since_m, self._is_new = (lon, lat), 0.0, True
         self._anchor.add(odometry.x, odometry.y, lon, lat)
         if odometry.time_s >= self._fitted_s + _FIT_PERIOD_S and (fit := self._anchor.fit()):
             self._turn, self._fitted_s = fit.turn, odometry.time_s

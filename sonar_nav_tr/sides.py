@@ -3,8 +3,8 @@
 import math
 from collections import deque
 
-from sonar_core.frame import Frame
 from sonar_core.ping import Side
+from sonar_nav_tr.localizer import Estimate, State
 from sonar_nav_tr.route import Route
 from sonar_nav_tr.view import View
 
@@ -19,8 +19,8 @@ class Sides:
     def __init__(self) -> None:
         self._heard: deque[set[Side]] = deque(maxlen=_FRAMES)
 
-    def add(self, frame: Frame) -> None:
-        self._heard.append(sides_of(View.from_frame(frame, frame.grid.resolution_m * 8)))
+    def add(self, view: View) -> None:
+        self._heard.append(sides_of(view))
 
     @property
     def only(self) -> Side | None:
@@ -33,7 +33,16 @@ class Sides:
             return []
         return [f"only {side.name.lower()} is heard: on the way home it will see other seabed"]
 
-    def on_route(self, route: Route, node: int, yaw: float) -> list[str]:
+    def while_localizing(self, route: Route, estimate: Estimate, is_back: bool | None) -> list[str]:
+        """`is_back` is whether the order runs against the route. It is None without an order."""
+        if estimate.state in (State.COASTING, State.LOST):
+            return self._on_route(route, estimate.node, estimate.pose.yaw)
+        if estimate.state == State.SEARCHING and is_back is not None:
+            node = len(route) // 2
+            return self._on_route(route, node, route.poses[node, 2] + math.pi * is_back)
+        return []
+
+    def _on_route(self, route: Route, node: int, yaw: float) -> list[str]:
         """For a vehicle with this heading, beside this node."""
         if (side := self.only) is None:
             return []

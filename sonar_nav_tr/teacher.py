@@ -40,16 +40,18 @@ class Teacher:
             self._trail.append(odometry)
             self._crumb = odometry
 
-    def add_frame(self, frame: Frame) -> None:
+    def add_frame(self, frame: Frame) -> View | None:
+        """What the route keeps of it. None if it was all before teaching began."""
         if (track := frame.track) is not None:
             if not (since := track.time_s >= self.from_s).any():
-                return
+                return None
             frame = replace(frame, track=Track(*(each[since] for each in track)))
         view = self.route.view_of(frame)
         missed, self._taught_s = self._take(view.track.time_s[0]), view.track.time_s[-1]
         start = view.track.pose(0)
         is_gap = any(each.pose.distance(start) > _CRUMB_M for each in missed)
         self.route.extend([*_blanks(missed if is_gap else [], view.grid.resolution_m), view])
+        return view
 
     def keep_trail(self) -> None:
         """Writes the trail that no frame can cover any more, so that a power cut spares it."""

@@ -61,6 +61,8 @@ class View:
     @classmethod
     def joined(cls, views: Sequence["View"]) -> "View":
         """Successive views as one, placed by their odometry, with the middle one's track."""
+        if len(views) == 1:
+            return views[0]
         middle = views[len(views) // 2]
         corners = np.concatenate([view.grid.corners() for view in views])
         grid = Grid.around(corners, middle.grid.origin, middle.grid.resolution_m)

@@ -10,8 +10,6 @@ from sonar_nav_tr.outcome import Code, Outcome
 _CIRCLES = 2
 """Travel of this many turning circles without getting further along the path is circling."""
 _STALL_S = 300.0
-_RUN_IN_M = 200.0
-"""Without a DVL the current is unknown until the first fix, and the turn for home gives none."""
 
 
 class Watch:
@@ -36,10 +34,9 @@ class Watch:
             self._unplaced_m += travel_m
             return self._check_blind(self._unplaced_m)
         position, uncertain_m = guidance.position, sigma_m(guidance.covariance)
-        is_running_in = position.belief.adrift and position.belief.blind_m < _RUN_IN_M
         if uncertain_m <= self._guidance.config.handover_sigma_m:
             self._was_sure = True
-        elif (self._was_sure or position.confirmed) and not is_running_in:
+        elif (self._was_sure or position.confirmed) and not position.is_running_in:
             return Outcome(Code.UNCERTAIN, f"the position is uncertain by {uncertain_m:.0f} m")
         self._vain_m += travel_m
         self._vain_s += odometry.time_s - last.time_s

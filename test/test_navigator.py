@@ -19,7 +19,8 @@ from sonar_core.ping import Odometry, Ping, Side
 from sonar_core.sidescan.builder import FrameBuilder
 from sonar_nav_tr.arrival import chance_within
 from sonar_nav_tr.config import GuidanceConfig, LocalizerConfig
-from sonar_nav_tr.navigator import Mode, Navigator
+from sonar_nav_tr.navigator import Navigator
+from sonar_nav_tr.orders import Mode
 from sonar_nav_tr.outcome import Code
 from sonar_nav_tr.route import Route
 
@@ -221,9 +222,11 @@ def test_the_simulated_vehicle_comes_home():
 
 
 def test_it_comes_home_without_a_dvl_and_measures_the_current():
-    mission = missions.mission(104, ["no DVL"])
+    """A cross-current of 0.4 m/s takes it far off the track before its first fix."""
+    mission = missions.mission(160, ["no DVL"])
     result = closed_loop.fly(mission)
     assert result.has_arrived and result.home_m < 1
+    assert result.off_track_m.max() > 25
     current = [float(each) for each in result.measured[CURRENT].split(",")]
     assert current == approx(
         [mission.vehicle.current_x_m_s, mission.vehicle.current_y_m_s], abs=0.08

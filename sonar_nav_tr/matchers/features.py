@@ -10,6 +10,8 @@ from scipy import fft
 from sonar_core.filters import masked_blur
 from sonar_nav_tr.view import View
 
+READINGS = (True, False)
+"""The values of `relief`: detail read as relief, and as reflectivity."""
 _DEEPEST_SHADOW = 56
 _DETAIL_CELLS = 5.0
 _PATCHES = 0.22

@@ -12,8 +12,8 @@ import numpy as np
 
 from sonar_core.grid import Grid
 from sonar_core.pose import Pose, wrap
-from sonar_nav_tr.matchers.features import features
-from sonar_nav_tr.matchers.surfaces import READINGS, Piece, Rotations, Surface, Trial, surfaces
+from sonar_nav_tr.matchers.features import READINGS, features
+from sonar_nav_tr.matchers.surfaces import Piece, Rotations, Surface, Trial, surfaces
 from sonar_nav_tr.route import Route
 from sonar_nav_tr.view import View
 
@@ -22,10 +22,12 @@ _PIECE_TURN = math.radians(25)
 _BUDGET_CELLS = 0.7e8
 """Shifts tried in one search: about a second's work."""
 _KEPT_SPECTRA_CELLS = 4e6
-_LIKELY_TRIALS = 6
+_LIKELY_TRIALS, _MOST_DOUBLINGS = 6, 9
+_PEAKS_A_SURFACE, _PEAK_CELLS = 3, 6
+_SAME_PLACE_CELLS, _SAME_HEADING = 8, 0.1
 _RIVAL = 0.6
 """A peak under this share of a clear best one is not worth confirming."""
-_CANDIDATES, _MAX_CANDIDATES = 4, 16
+_CANDIDATES, _MAX_CANDIDATES, _TRIALS_A_CANDIDATE = 4, 16, 40
 _SHAPE_SIZES = np.array([0.22, 0.09, 0.22, 0.22])
 """Typical of each argument of `Rotations.reshaped`. Up to `_WIDEST` times these are tried."""
 _WIDEST, _SECOND_CHANGE = 2.4, 1.5
@@ -44,6 +46,8 @@ class Candidate(NamedTuple):
     matrix: np.ndarray
     """From (column, row) of that view to the route frame."""
     reshaped: bool
+    relief: bool
+    """How the detail was read."""
 
 
 class Index:
@@ -75,11 +79,13 @@ class Index:
         if not (pieces := self._pieces_near(nodes)):
             return []
         query = Rotations(view)
-        affordable = max(6, int(_BUDGET_CELLS / sum(math.prod(piece.torus) for piece in pieces)))
-        count = min(_LIKELY_TRIALS * 2 ** min(effort, 9), affordable)
+        affordable = max(
+            _LIKELY_TRIALS, int(_BUDGET_CELLS / sum(math.prod(piece.torus) for piece in pieces))
+        )
+        count = min(_LIKELY_TRIALS * 2 ** min(effort, _MOST_DOUBLINGS), affordable)
         likely = min(_LIKELY_TRIALS, -(-2 * count // 3)) if effort else count
         # The more places are tried, the more of them beat a faint true one by chance.
-        wanted = min(_CANDIDATES + len(pieces) * count // 40, _MAX_CANDIDATES)
+        wanted = min(_CANDIDATES + len(pieces) * count // _TRIALS_A_CANDIDATE, _MAX_CANDIDATES)
         if not effort:
             self._tried = self._shapes_tried = 0
         tried = (
@@ -140,7 +146,9 @@ class Index:
         for piece in self._pieces:
             columns = piece.grid.to_cells(self._route.poses[piece.nodes, :2])[:, 0]
             nearest = np.abs(np.arange(piece.torus[1])[:, None] - columns).argmin(axis=1)
-            for surface in surfaces(piece, query, self._trials(piece, query, turn, 6, 6)):
+            for surface in surfaces(
+                piece, query, self._trials(piece, query, turn, _LIKELY_TRIALS, _LIKELY_TRIALS)
+            ):
                 np.maximum.at(best, piece.nodes.start + nearest, surface.scores().max(axis=0))
         return best
 
@@ -164,15 +172,16 @@ class Index:
         if surface.best < least:
             return
         piece, query, scores = surface.piece, surface.query, surface.scores()
-        for _ in range(3):
+        for _ in range(_PEAKS_A_SURFACE):
             _, score, _, (column, row) = cv2.minMaxLoc(scores)
             if score < least:
                 return
-            scores[max(row - 6, 0) : row + 7, max(column - 6, 0) : column + 7] = 0
+            around = (slice(max(at - _PEAK_CELLS, 0), at + _PEAK_CELLS + 1) for at in (row, column))
+            scores[tuple(around)] = 0
             middle, size = np.divide(piece.grid.shape, 2), np.array(piece.torus)
             cell = ((row, column) - middle + size / 2) % size + middle - size / 2
             x, y = piece.grid.to_world(cell[::-1]).tolist()
-            course = piece.grid.origin.yaw + surface.heading * math.tau / query.steps
+            course = piece.grid.origin.yaw + surface.trial.heading * math.tau / query.steps
             pose = Pose(x, y, wrap(course + query.view.pose.yaw - query.course))
             distances = np.hypot(*(self._route.poses[piece.nodes, :2] - (x, y)).T)
             placed = (pose @ query.view.pose.inverse()).matrix() @ query.shape
@@ -183,14 +192,15 @@ class Index:
                 query.whole,
                 placed @ query.whole.grid.matrix(),
                 reshaped=not np.array_equal(query.shape, np.eye(3)),
+                relief=READINGS[surface.trial.reading],
             )
 
     def _distinct(self, candidates: list[Candidate]) -> list[Candidate]:
         kept: list[Candidate] = []
         for each in sorted(candidates, key=lambda candidate: -candidate.score):
             if not any(
-                each.pose.distance(other.pose) < 8 * self._route.cell_m
-                and abs(wrap(each.pose.yaw - other.pose.yaw)) < 0.1
+                each.pose.distance(other.pose) < _SAME_PLACE_CELLS * self._route.cell_m
+                and abs(wrap(each.pose.yaw - other.pose.yaw)) < _SAME_HEADING
                 for other in kept
             ):
                 kept.append(each)

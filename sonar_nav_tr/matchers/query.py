@@ -34,6 +34,9 @@ class Query:
     def reflectivity(self) -> np.ndarray:
         return features(self.view, relief=False)
 
+    def read(self, relief: bool) -> np.ndarray:
+        return self.features if relief else self.reflectivity
+
     @cached_property
     def textured(self) -> bool:
         return is_textured(self.features)

@@ -9,7 +9,7 @@ from scipy import fft
 
 from sonar_core.filters import resize
 from sonar_nav_tr.matchers.features import is_textured
-from sonar_nav_tr.matchers.peak import MIN_SCORE, find_peak
+from sonar_nav_tr.matchers.peak import MIN_SCORE, Peak, find_peak
 from sonar_nav_tr.matchers.query import Query
 from sonar_nav_tr.matchers.refinement import refined, starting_covariance
 from sonar_nav_tr.matchers.taught_seabed import TaughtSeabed, at, sampled
@@ -24,9 +24,12 @@ from sonar_nav_tr.matchers.warp import (
     Prediction,
 )
 
+REACH_CELLS = (12, 72)
+TURN = (math.radians(1.0), math.radians(6.0))
+"""The least and the most that is searched to each side of the prediction."""
+_SEARCHED_SIGMAS = 3
+_TURN_STEPS_A_CELL = 1.5
 _BLOCKS = 10
-_REACH_CELLS = (12, 72)
-_TURN = (math.radians(1.0), math.radians(6.0))
 _LEAST_SHARED_CELLS = 500
 
 
@@ -39,86 +42,97 @@ class Match(NamedTuple):
     """There is no fix, although both pictures have texture and overlap well."""
 
 
-def reach_cells(covariance: np.ndarray) -> int:
-    """How far to search, for a warp of this covariance."""
-    return int(np.clip(3 * math.sqrt(covariance[SHIFT, SHIFT].sum()), *_REACH_CELLS))
+class Registration:
+    """In one reading of the detail, as far from the prediction as its covariance allows."""
 
+    def __init__(
+        self, query: Query, seabed: TaughtSeabed, node: int, predicted: Prediction, relief: bool
+    ) -> None:
+        self._query, self._predicted, self.relief = query, predicted, relief
+        self._seen, prior = query.read(relief), predicted.covariance
+        rows, columns = self._seen.shape
+        turn = _SEARCHED_SIGMAS * math.sqrt(prior[SKEW, SKEW]) / query.axes.spread[1]
+        self._turn = float(np.clip(turn, *TURN))
+        reach = _SEARCHED_SIGMAS * math.sqrt(prior[SHIFT, SHIFT].sum())
+        self._reach = int(np.clip(reach, *REACH_CELLS))
+        self._pad = self._reach + math.ceil(self._turn * rows / 2)
+        self._height = math.ceil(rows / _BLOCKS)
+        self._size = (
+            fft.next_fast_len(self._height + 2 * self._reach),
+            fft.next_fast_len(columns + 2 * self._pad, real=True),
+        )
+        self._window = predicted.matrix @ at(-self._pad, -self._reach)
+        shape = ((_BLOCKS - 1) * self._height + self._size[0], self._size[1])
+        self._taught = seabed.draw(self._window, shape, node, relief)
+        self._under = self._taught[self._reach :, self._pad :][:rows, :columns]
+        self._shared = (self._seen != 0) & (self._under != 0)
 
-def register(
-    query: Query, seabed: TaughtSeabed, node: int, predicted: Prediction, apart: bool
-) -> Match:
-    """Searches as far from the prediction as its covariance allows.
+        self._peak: Peak | None = None
+        self._similarity, self._to_indices = 0.0, np.zeros((3, 6))
+        if np.count_nonzero(self._shared) >= _LEAST_SHARED_CELLS:
+            self._search()
 
-    Seabed between two tracks that lie `apart` is seen from opposite sides. Whether its detail is
-    relief or reflectivity then matters, so both readings are tried.
-    """
-    matches = [_register(query, seabed, node, predicted, relief=True)]
-    if apart:
-        matches.append(_register(query, seabed, node, predicted, relief=False))
-    return max(matches, key=lambda match: match.fix.score if match.fix else 0)
+    @property
+    def score(self) -> float:
+        """As a Fix has it. 0 without a clear peak."""
+        if not self._peak or self._peak.score - self._query.repetition < MIN_SCORE:
+            return 0.0
+        earned = math.sqrt(max(self._peak.score**2 - self._predicted.luck, 0))
+        return earned - self._query.repetition
 
+    def missed(self) -> Match:
+        shared, seen = np.count_nonzero(self._shared), np.count_nonzero(self._seen)
+        overlaps = bool(shared >= _LEAST_SHARED_CELLS and shared > seen / 2)
+        contradicts = overlaps and self._query.textured and is_textured(self._under)
+        return Match(None, self._similarity, overlaps, contradicts)
 
-def _register(
-    query: Query, seabed: TaughtSeabed, node: int, predicted: Prediction, relief: bool
-) -> Match:
-    (rows, columns), axes, prior = query.view.grid.shape, query.axes, predicted.covariance
-    turn = float(np.clip(3 * math.sqrt(prior[SKEW, SKEW]) / axes.spread[1], *_TURN))
-    reach = reach_cells(prior)
-    height, pad = -(-rows // _BLOCKS), reach + math.ceil(turn * rows / 2)
-    size = (fft.next_fast_len(height + 2 * reach), fft.next_fast_len(columns + 2 * pad, True))
-    window = predicted.matrix @ at(-pad, -reach)
-    taught = seabed.draw(window, ((_BLOCKS - 1) * height + size[0], size[1]), node, relief)
-    seen = query.features if relief else query.reflectivity
+    def fixed(self) -> Match:
+        """The peak, refined. There must be a score."""
+        assert self._peak
+        axes, searched, warp = self._query.axes, [ALONG, ACROSS, SKEW], np.zeros(6)
+        from_indices = np.linalg.inv(self._to_indices[:, searched])
+        warp[searched] = from_indices @ self._peak.offset
+        warp[SHEAR] = -warp[SKEW] * axes.spread[0] / axes.spread[1]
+        found = from_indices @ self._peak.covariance @ from_indices.T
+        covariance = starting_covariance(self._predicted.covariance, found)
+        start = Prediction(axes.warped(self._predicted.matrix, warp), covariance)
+        to_window = np.linalg.inv(self._window)
 
-    under = np.s_[reach : reach + rows, pad : pad + columns]
-    shared = (seen != 0) & (taught[under] != 0)
-    if np.count_nonzero(shared) < _LEAST_SHARED_CELLS:
-        return Match(None, 0.0)
-    blocks, footprint = (_split(each, height) for each in (seen, np.square(taught[under]) * shared))
-    windows = np.lib.stride_tricks.sliding_window_view(taught, size)[::height, 0]
-    spectra = fft.rfft2(windows) * fft.rfft2(blocks, size).conj()
+        def taught_at(matrix: np.ndarray) -> np.ndarray:
+            return sampled(self._taught, to_window @ matrix, self._seen.shape)
 
-    # Each block is short enough for a turn to be only a shift along the track.
-    weights = footprint.sum(axis=(1, 2))
-    middles = (np.arange(_BLOCKS) + 0.5) * height - 0.5
-    pivot_row = float(np.average(middles, weights=weights))
-    arm = math.sqrt(np.average((middles - pivot_row) ** 2, weights=weights) + height**2 / 12)
-    steps = math.ceil(turn * arm * 1.5)
-    turns = np.linspace(-turn, turn, 2 * steps + 1)
-    shifts = turns[:, None] * (middles - pivot_row) + (pad - reach)
-    correlation = _combine(spectra, shifts, size[1], 2 * reach + 1)
-    scores = correlation / _chance(spectra, windows, weights, np.count_nonzero(blocks, axis=(1, 2)))
-    scores /= _growth(seen, taught[: rows + 2 * reach, pad - reach : pad + reach + columns])
+        return Match(refined(self._seen, taught_at, axes, start, self.score), self._similarity)
 
-    energy = math.sqrt(float(np.square(seen[shared]).sum()) * float(weights.sum()))
-    similarity = float(np.clip(correlation.max() / energy, 0, 1))
+    def _search(self) -> None:
+        """Correlates at every shift and turn."""
+        seen, height, reach, size = self._seen, self._height, self._reach, self._size
+        blocks = _split(seen, height)
+        weights = _split(np.square(self._under) * self._shared, height).sum(axis=(1, 2))
+        windows = np.lib.stride_tricks.sliding_window_view(self._taught, size)[::height, 0]
+        spectra = fft.rfft2(windows) * fft.rfft2(blocks, size).conj()
 
-    # From a warp to the volume's indices: the shift at the pivot, and the turn in steps.
-    to_indices, pivot = np.zeros((3, 6)), (pivot_row - axes.middle[1]) / axes.spread[1]
-    to_indices[0, [ALONG, SKEW]] = to_indices[1, [ACROSS, STRETCH_ACROSS]] = 1, pivot
-    to_indices[2, SKEW] = steps / turn / axes.spread[1]
-    peak = find_peak(scores, to_indices @ prior @ to_indices.T)
-    score = math.sqrt(max(peak.score**2 - predicted.luck, 0)) - query.repetition if peak else 0.0
-    if not peak or score < MIN_SCORE:
-        overlaps = bool(np.count_nonzero(shared) > np.count_nonzero(seen) / 2)
-        contradicts = overlaps and query.textured and is_textured(taught[under])
-        return Match(None, similarity, overlaps, contradicts)
+        # Each block is short enough for a turn to be only a shift along the track.
+        middles = (np.arange(_BLOCKS) + 0.5) * height - 0.5
+        pivot_row = float(np.average(middles, weights=weights))
+        arm = math.sqrt(np.average((middles - pivot_row) ** 2, weights=weights) + height**2 / 12)
+        steps = math.ceil(self._turn * arm * _TURN_STEPS_A_CELL)
+        turns = np.linspace(-self._turn, self._turn, 2 * steps + 1)
+        shifts = turns[:, None] * (middles - pivot_row) + (self._pad - reach)
+        correlation = _combine(spectra, shifts, size[1], 2 * reach + 1)
 
-    searched, warp = [ALONG, ACROSS, SKEW], np.zeros(6)
-    from_indices = np.linalg.inv(to_indices[:, searched])
-    warp[searched] = from_indices @ peak.offset
-    warp[SHEAR] = -warp[SKEW] * axes.spread[0] / axes.spread[1]
-    found = from_indices @ peak.covariance @ from_indices.T
-    start = Prediction(axes.warped(predicted.matrix, warp), starting_covariance(prior, found))
-    to_window = np.linalg.inv(window)
-    fix = refined(
-        seen,
-        lambda matrix: sampled(taught, to_window @ matrix, seen.shape),
-        axes,
-        start,
-        score,
-    )
-    return Match(fix, similarity)
+        energy = math.sqrt(float(np.square(seen[self._shared]).sum()) * float(weights.sum()))
+        self._similarity = float(np.clip(correlation.max() / energy, 0, 1))
+        chance = _chance(spectra, windows, weights, np.count_nonzero(blocks, axis=(1, 2)))
+        rows, columns = np.add(seen.shape, 2 * reach)
+        growth = _growth(seen, self._taught[:rows, self._pad - reach :][:, :columns])
+
+        # From a warp to the volume's indices: the shift at the pivot, and the turn in steps.
+        axes, to_indices = self._query.axes, self._to_indices
+        pivot = (pivot_row - axes.middle[1]) / axes.spread[1]
+        to_indices[0, [ALONG, SKEW]] = to_indices[1, [ACROSS, STRETCH_ACROSS]] = 1, pivot
+        to_indices[2, SKEW] = steps / self._turn / axes.spread[1]
+        prior = to_indices @ self._predicted.covariance @ to_indices.T
+        self._peak = find_peak(correlation / (chance * growth), prior)
 
 
 def _growth(seen: np.ndarray, taught: np.ndarray) -> np.ndarray:

@@ -5,18 +5,22 @@ A current that odometry misses stretches and shears a frame by more than registr
 
 import itertools
 import math
+from collections.abc import Callable
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from sonar_core.filters import resize
-from sonar_core.pose import transform
-from sonar_nav_tr.matchers.query import Query
-from sonar_nav_tr.matchers.taught_seabed import TaughtSeabed, at, sampled
+from sonar_nav_tr.matchers.taught_seabed import at, sampled
+
+Drawing = Callable[[np.ndarray, tuple[int, int]], np.ndarray]
+"""Gives the taught features for a matrix and a shape."""
 
 SPACING_CELLS = 3.0
 """Between neighbouring shapes. Registration closes half of it."""
 _WIDEST_SIGMAS, _MOST_STEPS = 2.8, 6
+_LARGEST_CANVAS_WINDOWS = 4
 _HALVED = np.array([[2, 0, 0.5], [0, 2, 0.5], [0, 0, 1]])
 
 
@@ -38,31 +42,49 @@ def lattice(
     return offsets[order] @ directions.T, distances[order]
 
 
-def scores(
-    query: Query, seabed: TaughtSeabed, node: int, matrices: np.ndarray, reach_cells: int
-) -> np.ndarray:
-    """(matrices,): the best score of each within reach of where it puts the view."""
-    rows, columns = (max(side // 2, 1) for side in query.view.grid.shape)
-    seen = resize(query.features[: 2 * rows, : 2 * columns], (rows, columns))
+class Placed(NamedTuple):
+    score: float
+    matrix: np.ndarray
+    """From (column, row) of the view to the route frame."""
+
+
+def best_shifts(
+    seen: np.ndarray, draw: Drawing, matrices: np.ndarray, reach_cells: int
+) -> list[Placed]:
+    """For each matrix, the best place for the features `seen`, within reach of where it says."""
+    rows, columns = (max(side // 2, 1) for side in seen.shape)
+    halved = resize(seen[: 2 * rows, : 2 * columns], (rows, columns))
     reach = math.ceil(reach_cells / 2)
-    size = [cv2.getOptimalDFTSize(side + 2 * reach) for side in (rows, columns)]
+    height, width = (cv2.getOptimalDFTSize(side + 2 * reach) for side in (rows, columns))
     windows = matrices @ _HALVED @ at(-reach, -reach)
+    canvas, to_canvas = _canvas(draw, windows, height, width)
 
-    to_first = np.linalg.inv(windows[0])
-    outline = [(0, 0), (size[1], 0), (0, size[0]), size[::-1]]
-    corners = np.concatenate([transform(to_first @ each, outline) for each in windows])
-    low, high = np.floor(corners.min(axis=0)), np.ceil(corners.max(axis=0))
-    width, height = np.minimum(high - low, 4 * max(size)).astype(int).tolist()
-    canvas_matrix = windows[0] @ at(*low)
-    fine = seabed.draw(canvas_matrix @ np.linalg.inv(_HALVED), (2 * height, 2 * width), node, True)
-    canvas, to_canvas = resize(fine, (height, width)), np.linalg.inv(canvas_matrix)
-
-    spectrum = cv2.dft(np.pad(seen, ((0, size[0] - rows), (0, size[1] - columns))))
-    best = []
-    for window in windows:
-        taught = cv2.dft(sampled(canvas, to_canvas @ window, tuple(size)))
+    spectrum = cv2.dft(np.pad(halved, ((0, height - rows), (0, width - columns))))
+    found = []
+    for matrix, window in zip(matrices, windows, strict=True):
+        taught = cv2.dft(sampled(canvas, to_canvas @ window, (height, width)))
         product = cv2.mulSpectrums(taught, spectrum, 0, conjB=True)
         correlation = cv2.idft(product, flags=cv2.DFT_REAL_OUTPUT)
         near = correlation[: 2 * reach + 1, : 2 * reach + 1]
-        best.append(near.max() / max(correlation.std(), near.std(), 1e-6))
-    return np.array(best)
+        _, peak, _, (column, row) = cv2.minMaxLoc(near)
+        chance = max(_spread(correlation), _spread(near), 1e-6)
+        found.append(Placed(peak / chance, matrix @ at(2 * (column - reach), 2 * (row - reach))))
+    return found
+
+
+def _canvas(
+    draw: Drawing, windows: np.ndarray, height: int, width: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The taught seabed under all the windows, and the matrix from the route frame to it."""
+    outline = np.array([(0, width, 0, width), (0, 0, height, height), (1, 1, 1, 1)])
+    corners = (np.linalg.inv(windows[0]) @ windows @ outline)[:, :2]
+    low, high = np.floor(corners.min(axis=(0, 2))), np.ceil(corners.max(axis=(0, 2)))
+    largest = _LARGEST_CANVAS_WINDOWS * max(height, width)
+    columns, rows = np.minimum(high - low, largest).astype(int).tolist()
+    matrix = windows[0] @ at(*low)
+    fine = draw(matrix @ np.linalg.inv(_HALVED), (2 * rows, 2 * columns))
+    return resize(fine, (rows, columns)), np.linalg.inv(matrix)
+
+
+def _spread(values: np.ndarray) -> float:
+    return cv2.meanStdDev(values)[1].item()

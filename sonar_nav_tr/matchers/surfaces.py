@@ -12,12 +12,14 @@ from scipy import fft
 
 from sonar_core.grid import Grid
 from sonar_core.pose import Pose, transform
-from sonar_nav_tr.matchers.features import features
+from sonar_nav_tr.matchers.features import READINGS, features
 from sonar_nav_tr.matchers.taught_seabed import sampled
 from sonar_nav_tr.view import View
 
-READINGS = (True, False)
-"""Detail read as relief, and as reflectivity."""
+_KEPT_SPECTRA = 100
+_POOLED_ROWS = 41
+_LEAST_CHANCE = 0.25
+"""As a share of the highest row's. A sliver of overlap would otherwise score highly."""
 
 
 class Trial(NamedTuple):
@@ -80,7 +82,7 @@ class Rotations:
 
     def _spectrum(self, trial: Trial, torus: tuple[int, int]) -> np.ndarray:
         if (trial, torus) not in self._spectra:
-            if len(self._spectra) > 100:
+            if len(self._spectra) > _KEPT_SPECTRA:
                 self._spectra.clear()
             view, cell_m = self.view, self.view.grid.resolution_m
             axes = view.pose._replace(yaw=self.course - trial.heading * math.tau / self.steps)
@@ -98,20 +100,20 @@ class Rotations:
 
 
 class Surface:
-    """The correlation of a view with a piece at every shift, for one heading."""
+    """The correlation of a view with a piece at every shift, for one trial."""
 
     def __init__(
-        self, piece: Piece, query: Rotations, heading: int, correlation: np.ndarray
+        self, piece: Piece, query: Rotations, trial: Trial, correlation: np.ndarray
     ) -> None:
-        self.piece, self.query, self.heading = piece, query, heading
+        self.piece, self.query, self.trial = piece, query, trial
         self._correlation = correlation
         # Each row is one distance between the tracks, with its own overlap and so its own chance.
         # Many rows are pooled, or the peak itself would raise it.
         columns = correlation.shape[1]
         self._mean = correlation @ np.full(columns, 1 / columns, np.float32)
         power = np.einsum("ij,ij->i", correlation, correlation)[:, None] / columns
-        chance = np.sqrt(np.maximum(cv2.blur(power, (1, 41)), power / 3))[:, 0]
-        self._chance = np.maximum(chance, 0.25 * chance.max() + 1e-6)
+        chance = np.sqrt(np.maximum(cv2.blur(power, (1, _POOLED_ROWS)), power / 3))[:, 0]
+        self._chance = np.maximum(chance, _LEAST_CHANCE * chance.max() + 1e-6)
         self.best = float(((correlation.max(axis=1) - self._mean) / self._chance).max())
 
     def scores(self) -> np.ndarray:
@@ -123,4 +125,4 @@ def surfaces(piece: Piece, query: Rotations, trials: list[Trial]) -> Iterator[Su
         spectrum = piece.spectra[reading] if piece.spectra else piece.spectrum(reading)
         for trial in (each for each in trials if each.reading == reading):
             correlation = cv2.idft(query.correlated(spectrum, trial), flags=cv2.DFT_REAL_OUTPUT)
-            yield Surface(piece, query, trial.heading, correlation)
+            yield Surface(piece, query, trial, correlation)

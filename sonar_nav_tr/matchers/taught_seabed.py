@@ -9,7 +9,7 @@ from sonar_core.pose import transform
 from sonar_nav_tr.matchers.features import features
 from sonar_nav_tr.route import Route
 
-_NEIGHBOURS = 12
+NEIGHBOURS = 12
 
 
 class TaughtSeabed:
@@ -27,7 +27,7 @@ class TaughtSeabed:
         Where the route crosses itself, drift has moved the other branch, so that is left out.
         """
         canvas, to_canvas = np.zeros(shape, np.float32), np.linalg.inv(matrix)
-        nodes = sorted(self.route.neighbours(node, _NEIGHBOURS), key=lambda each: -abs(each - node))
+        nodes = sorted(self.route.neighbours(node, NEIGHBOURS), key=lambda each: -abs(each - node))
         outlines = transform(to_canvas, self.route.corners[nodes])
         starts = np.clip(np.floor(outlines.min(axis=1)), 0, shape[::-1]).astype(int).tolist()
         ends = np.clip(np.ceil(outlines.max(axis=1)) + 1, 0, shape[::-1]).astype(int).tolist()
