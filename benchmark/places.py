@@ -1,7 +1,7 @@
 """The paper's protocol in simulation: name the taught place that each return picture shows."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -26,6 +26,9 @@ from sonar_sim.sidescan import Sidescan
 
 PLACE_M, OFFSETS = 48.0, (0.0, 0.1, 0.2, 0.4)
 _PING_M, _WATER_M = 0.18, 28.0
+
+Method = Callable[[Frame], float]
+"""Metres along the route, or NaN."""
 
 
 def leg(seabed: Seabed, places: int, offset_m: float, back: bool, seed: int) -> list[Frame]:
@@ -59,46 +62,79 @@ def _picture(frames: list[Frame]) -> np.ndarray:
     return prepared(image.T, SONAR.step_m, SONAR.step_m)
 
 
+def _on_route(frames: list[Frame], folder: str) -> Route:
+    route = Route.create(Path(folder) / "route")
+    for frame in frames:
+        route.add(frame)
+    return route
+
+
+def _ours(route: Route) -> Method:
+    localizer = Localizer(route)
+
+    def place(frame: Frame) -> float:
+        localizer.reset()
+        found = localizer.search([Query(View.from_frame(frame, route.cell_m))])
+        return found[0].belief.pose.x if found else np.nan
+
+    return place
+
+
+def _papers(route: Route) -> Method:
+    network = PlaceMatcher(train_matcher(route), route)
+
+    def place(frame: Frame) -> float:
+        node = network.index_vector(View.from_frame(frame, route.cell_m)).argmax()
+        return route.poses[node, 0]
+
+    return place
+
+
+def _scored(
+    seabed: Seabed, places: int, methods: dict[str, Method], returns: int = 1
+) -> Iterator[dict]:
+    """Each of the `returns` has its own speckle. They pass on either side of the route in turn."""
+    for number, share in enumerate(OFFSETS, 1):
+        frames = []
+        for run in range(returns):
+            offset_m = (-1) ** run * share * 2 * SONAR.range_m
+            frames += leg(seabed, places, offset_m, True, number + run * len(OFFSETS))
+        truth = places * PLACE_M - np.array([frame.pose.x for frame in frames])
+        for name, method in methods.items():
+            right = np.abs([method(frame) for frame in frames] - truth) < PLACE_M / 2
+            yield {
+                "case": f"{places} places, {share:.0%} offset",
+                "data": "simulated",
+                "method": name,
+                "tried": len(right),
+                "top_1": round(float(right.mean()), 3),
+            }
+
+
 def top_one(seed: int, places: int = 200, peers: bool = True) -> Iterator[dict]:
     seabed = Seabed(SeabedConfig(seed=seed), cached_tiles=2000)
     taught = leg(seabed, places, 0, False, 0)
-    with tempfile.TemporaryDirectory() as folder, Route.create(Path(folder) / "route") as route:
-        for frame in taught:
-            route.add(frame)
-        localizer = Localizer(route)
-
-        def ours(frame: Frame) -> float:
-            localizer.reset()
-            found = localizer.search([Query(View.from_frame(frame, route.cell_m))])
-            return found[0].belief.pose.x if found else np.nan
-
-        methods = {"sonar_auv": ours}
+    with tempfile.TemporaryDirectory() as folder, _on_route(taught, folder) as route:
+        methods = {"sonar_auv": _ours(route)}
         if peers:
-            network = PlaceMatcher(train_matcher(route), route)
-            methods["paper"] = lambda frame: route.poses[
-                network.index_vector(View.from_frame(frame, route.cell_m)).argmax(), 0
-            ]
+            methods["paper"] = _papers(route)
             for name, peer in (("correlation", Correlation), ("sift", Sift)):
                 methods[name] = _along(peer(_picture(taught)))
-        for number, share in enumerate(OFFSETS, 1):
-            frames = leg(seabed, places, share * 2 * SONAR.range_m, True, number)
-            truth = places * PLACE_M - np.array([frame.pose.x for frame in frames])
-            for name, method in methods.items():
-                some = np.s_[:: 8 if name == "sift" else 1]  # It takes seconds a place.
-                right = (
-                    np.abs([method(frame) for frame in frames[some]] - truth[some]) < PLACE_M / 2
-                )
-                yield {
-                    "case": f"{places} places, {share:.0%} offset",
-                    "data": "simulated",
-                    "method": name,
-                    "top_1": float(right.mean()),
-                }
+        yield from _scored(seabed, places, methods)
 
 
-def _along(peer: Correlation | Sift):
+def six_places(seed: int) -> Iterator[dict]:
+    """The paper's own size. Its Tables 3 and 5 to 7 have 6, 5, 4 and 2 of the six right."""
+    seabed = Seabed(SeabedConfig(seed=seed))
+    taught = leg(seabed, 6, 0, False, 0)
+    with tempfile.TemporaryDirectory() as folder, _on_route(taught, folder) as route:
+        methods = {"sonar_auv": _ours(route), "paper": _papers(route)}
+        yield from _scored(seabed, len(taught), methods, returns=4)
+
+
+def _along(peer: Correlation | Sift) -> Method:
     def place(frame: Frame) -> float:
         found = peer.place(_picture([frame]))
-        return found[1][1] * CELL_M if found else np.nan
+        return found.middle[1] * CELL_M if found else np.nan
 
     return place

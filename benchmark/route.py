@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import permutations
 from pathlib import Path
 
 import cv2
@@ -45,6 +46,9 @@ DISTORTIONS = {
     "10% narrower": (0, 1, 0.9),
 }
 
+PeerRow = tuple[int, float, tuple[float, float, float]]
+"""Ping, confidence and pose."""
+
 
 def image(line: int) -> np.ndarray:
     return read_image(data(f"gullmarsfjord/line{line}.png"))
@@ -71,38 +75,51 @@ def _track(route: Route, leg: list[Frame], matcher: str = "") -> list[real_route
     return [(frame.ping, *localizer.update(frame)[:2]) for frame in leg]
 
 
-def _peer_track(peer: Correlation | Sift, line: np.ndarray) -> list[real_route.Row]:
-    track = []
+def _peer_places(peer: Correlation | Sift, line: np.ndarray) -> list[PeerRow]:
+    rows = []
     for start in range(0, len(line) - FRAME_PINGS + 1, FRAME_PINGS // 2):
         found = peer.place(line[start : start + FRAME_PINGS])
-        _, (column, row), back = found or (0, (0, 0), False)
-        pose = (row * CELL_M, ((line.shape[1] - 1) / 2 - column) * CELL_M, np.pi * back)
-        track.append((start + FRAME_PINGS // 2, "tracking" if found else "searching", pose))
-    return track
+        confidence, (column, row), yaw = found or (0.0, (0, 0), 0.0)
+        pose = (row * CELL_M, ((line.shape[1] - 1) / 2 - column) * CELL_M, yaw)
+        rows.append((start + FRAME_PINGS // 2, confidence, pose))
+    return rows
 
 
-def real_pairs(peers: bool = True) -> Iterator[dict]:
-    legs = {line: frames(image(line)) for line in LINES}
-    pictures = {line: prepared(image(line), 0.26, 0.4, tight=True) for line in LINES}
-    errors: dict[str, list[np.ndarray]] = {}
+def _line_pairs(method: str, errors: Sequence[np.ndarray], **more: float) -> dict:
+    summary = real_route.summary(np.concatenate(errors))
+    return {"case": "line pairs", "data": "real", "method": method, **summary, **more}
+
+
+def real_pairs(paper: bool = False) -> dict:
+    """With `paper`, its matcher is trained on each route, and chooses where to search."""
+    legs, errors = {line: frames(image(line)) for line in LINES}, []
     for a in LINES:
         with taught(legs[a]) as route:
-            matcher = peers and str(train_matcher(route))
+            matcher = str(train_matcher(route)) if paper else ""
             for b in set(LINES) - {a}:
-                tracks = {"sonar_auv": _track(route, legs[b])}
-                if matcher:
-                    tracks["paper, then correlation"] = _track(route, legs[b], matcher)
-                    tracks["correlation"] = _peer_track(Correlation(pictures[a]), pictures[b])
-                    tracks["sift"] = _peer_track(Sift(pictures[a]), pictures[b])
-                for name, track in tracks.items():
-                    errors.setdefault(name, []).append(real_route.errors(a, b, track))
-    for name, parts in errors.items():
-        yield {
-            "case": "line pairs",
-            "data": "real",
-            "method": name,
-            **real_route.summary(np.concatenate(parts)),
-        }
+                errors.append(real_route.errors(a, b, _track(route, legs[b], matcher)))
+    return _line_pairs("paper, then correlation" if paper else "sonar_auv", errors)
+
+
+def real_peer(kind: type[Correlation | Sift]) -> Iterator[dict]:
+    """Answering whenever it can, and then abstaining at the threshold that suits it best.
+
+    That is the lowest at which it is never wrong on these very pairs, which flatters it.
+    """
+    pictures = {line: prepared(image(line), ACROSS_M, ALONG_M, tight=True) for line in LINES}
+    peers = {line: kind(picture) for line, picture in pictures.items()}
+    pairs = {(a, b): _peer_places(peers[a], pictures[b]) for a, b in permutations(LINES, 2)}
+
+    def above(threshold: float) -> dict:
+        errors = []
+        for (a, b), rows in pairs.items():
+            track = [(n, "tracking" if each > threshold else "", pose) for n, each, pose in rows]
+            errors.append(real_route.errors(a, b, track))
+        return _line_pairs(kind.__name__.lower(), errors, threshold=round(threshold, 3))
+
+    yield above(0.0)
+    thresholds = sorted({float(each) for rows in pairs.values() for _, each, _ in rows})
+    yield next(each for each in map(above, thresholds) if not each["wrong"])
 
 
 def real_impostors() -> Iterator[dict]:
@@ -268,7 +285,10 @@ def kidnappings(seeds: range = SEEDS) -> Iterator[dict]:
 
 
 def run() -> Iterator[dict]:
-    yield from real_pairs()
+    yield real_pairs()
+    yield real_pairs(paper=True)
+    yield from real_peer(Correlation)
+    yield from real_peer(Sift)
     yield from real_impostors()
     yield from real_pingers()
     yield from real_distortions()
@@ -276,3 +296,4 @@ def run() -> Iterator[dict]:
     yield from missions.run()
     yield from kidnappings()
     yield from places.top_one(seed=0)
+    yield from places.six_places(seed=0)

@@ -4,7 +4,6 @@ import os
 import tempfile
 import time
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 
 import cv2
@@ -13,9 +12,8 @@ import torch
 from threadpoolctl import threadpool_limits
 from torch.utils.flop_counter import FlopCounterMode
 
-from benchmark import route
+from benchmark import route, route_speed
 from benchmark.common import large_passes
-from benchmark.route_peers import FRAME_PINGS, Correlation, Sift, prepared
 from benchmark.timing import row, seconds
 from sonar_core.config import FrameConfig
 from sonar_core.filters import resize
@@ -24,9 +22,6 @@ from sonar_core.grid import Grid
 from sonar_core.inference import Model, tiled
 from sonar_core.pose import Pose
 from sonar_core.sidescan.builder import FrameBuilder
-from sonar_nav_tr.localizer import Localizer, State
-from sonar_nav_tr.matchers.query import Query
-from sonar_nav_tr.view import View
 from sonar_perception.csas import channels, saliency
 from sonar_perception.csas.scene import Scene
 from sonar_perception.geohazard import segmenter
@@ -73,46 +68,6 @@ def saliency_of_a_pass() -> dict:
         seconds(lambda: Scene(ours, frame).result(), 3),
         peer_s,
     )
-
-
-def localizing() -> Iterator[dict]:
-    """Each is given the same 128 pings of line 171 as a waterfall, and line 170 as its route."""
-    taught, later = route.image(170), route.image(171)
-    picture = prepared(taught, 0.26, 0.4, tight=True)
-    pieces = [later[start : start + FRAME_PINGS] for start in range(256, 1536, FRAME_PINGS)]
-
-    def peer_s(peer: Correlation | Sift, some: list[np.ndarray]) -> float:
-        ready = [prepared(each, 0.26, 0.4, tight=True) for each in some]
-        return float(np.median([seconds(lambda p=p: peer.place(p), 2) for p in ready]))
-
-    long_frames = FrameConfig(frame_length_m=FRAME_PINGS * 0.4)
-    with route.taught(route.frames(taught)) as line:
-        localizer, tracking_s, searches_s = Localizer(line), [], []
-        for frame in (leg := route.frames(later, long_frames)):
-            was, time_s = localizer.state, seconds(lambda f=frame: localizer.update(f), 1)
-            tracking_s += [time_s] * (was == localizer.state == State.TRACKING)
-        for frame in leg[2:12]:
-            searches_s.append(
-                [seconds(partial(each, localizer, frame), 3) for each in (_locate, _confirm)]
-            )
-    yield row(
-        "tracking_vs_sift", "real", float(np.median(tracking_s)), peer_s(Sift(picture), pieces[::3])
-    )
-    correlation_s = peer_s(Correlation(picture), pieces)
-    for name, ours_s in zip(
-        ("search", "confirmed_search"), np.median(searches_s, axis=0), strict=True
-    ):
-        yield row(f"{name}_vs_correlation", "real", float(ours_s), correlation_s)
-
-
-def _locate(localizer: Localizer, frame: Frame) -> None:
-    """What the peer gives: the best places on the route."""
-    localizer.index.search(View.from_frame(frame, localizer.route.cell_m), 0.0)
-
-
-def _confirm(localizer: Localizer, frame: Frame) -> None:
-    localizer.reset()
-    localizer.search([Query(View.from_frame(frame, localizer.route.cell_m))])
 
 
 def vehicle(length_m: float = 200) -> dict:
@@ -183,6 +138,6 @@ def run() -> Iterator[dict]:
     with threadpool_limits(1):
         yield geohazard()
         yield saliency_of_a_pass()
-        yield from localizing()
+        yield from route_speed.localizing()
         yield vehicle()
         yield from shares_of_the_limit()
