@@ -67,7 +67,7 @@ def duplicate_share(contacts: Sequence[Detection], objects: np.ndarray) -> float
             claimed.update(free[:1])
             repeats += not free
         else:
-            own = shapely.MultiPoint(each.outline).convex_hull.buffer(_OUTLINE_SLACK_M)
+            own = _shape(each)
             repeats += any(_overlap(own, other) > _SAME_OUTLINE for other in outlines)
             outlines.append(own)
     return repeats / max(len(contacts), 1)
@@ -76,6 +76,11 @@ def duplicate_share(contacts: Sequence[Detection], objects: np.ndarray) -> float
 def _large(objects: np.ndarray, rock: Detection) -> set[int]:
     """The objects that a contact of this size could be."""
     return set(np.flatnonzero(objects[:, 2] > rock.length_m / 2).tolist())
+
+
+def _shape(contact: Detection) -> shapely.Geometry:
+    ring = np.r_[contact.outline, contact.outline[[0, 0, 0]]]
+    return shapely.make_valid(shapely.Polygon(ring)).buffer(_OUTLINE_SLACK_M)
 
 
 def _overlap(a: shapely.Geometry, b: shapely.Geometry) -> float:

@@ -1,43 +1,85 @@
 """Which boulders of two overlapping passes are the same, when navigation differs between them."""
 
+from collections.abc import Iterator
+from typing import NamedTuple
+
 import numpy as np
 from scipy.spatial import KDTree
 
 _TOLERANCE_M = 0.6
 """How far two sightings lie apart once the passes are lined up, before the boulder's own size."""
+_TOLERANCE_A_LENGTH = 0.5
+_DRIFT_M = 3.0
+"""How far navigation may stray from one shift, within the stretch that it is taken to hold for."""
+_SEARCH_SIGMAS, _LONE_SIGMAS = 5, 3.5
+_MAX_MISMATCH, _LONE_MISMATCH = 0.8, 0.5
+"""The logarithm of the ratio of two lengths."""
 _MIN_VOTES = 3
 
 
-def associate(a: np.ndarray, b: np.ndarray, sigma_m: float) -> tuple[list[tuple[int, int]], bool]:
-    """Pairs of rows of `a` and `b`, which are (boulders, 3): x, y and length, and whether their
-    pattern bears the pairs out.
+class Pair(NamedTuple):
+    i: int
+    j: int
+    fits_pattern: bool
+
+
+class _Candidates(NamedTuple):
+    """Each array has a row for every pair that could be one boulder."""
+
+    i: np.ndarray
+    j: np.ndarray
+    shifts_m: np.ndarray
+    mismatch: np.ndarray
+
+    def are_alone(self, among: np.ndarray) -> np.ndarray:
+        """Those of `among` that are of like size, and whose boulders are in no other of them."""
+        in_a, in_b = np.bincount(self.i, among), np.bincount(self.j, among)
+        return among & (in_a[self.i] == 1) & (in_b[self.j] == 1) & (self.mismatch < _LONE_MISMATCH)
+
+
+def associate(a: np.ndarray, b: np.ndarray, sigma_m: float, is_one_line: bool) -> Iterator[Pair]:
+    """Pairs of rows of `a` and `b`, which are (boulders, 3): x, y and length.
 
     Navigation may be out by more than boulders are apart, so the nearest is often the wrong one.
-    But it shifts them all alike, so each possible pair votes for its shift.
+    But it shifts them all alike, so each possible pair votes for its shift. A boulder that does not
+    fit that shift is told by its position only if no other is near it. The passes of one line share
+    its navigation, so without a vote their shift is taken to be nothing.
     """
-    near = KDTree(a[:, :2]).sparse_distance_matrix(
-        KDTree(b[:, :2]), 5 * sigma_m, output_type="ndarray"
-    )
-    mismatch = np.abs(np.log(a[near["i"], 2] / b[near["j"], 2]))
-    i, j, mismatch = (each[mismatch < 0.8] for each in (near["i"], near["j"], mismatch))
+    candidates = _candidates(a, b, _SEARCH_SIGMAS * sigma_m)
+    i, j, shifts_m, _ = candidates
     if not len(i):
-        return [], False
-    shifts = b[j, :2] - a[i, :2]
-    votes = KDTree(shifts).query_ball_point(shifts, _TOLERANCE_M, return_length=True)
-    best = int(np.argmax(votes - np.square(shifts).sum(axis=1) / (16 * sigma_m**2) - mismatch / 4))
-    chance = len(i) * (_TOLERANCE_M / (5 * sigma_m)) ** 2
-    lined_up = bool(votes[best] >= max(_MIN_VOTES, chance + 4 * np.sqrt(chance) + 2))
-    if lined_up:
-        shift = np.median(shifts[np.hypot(*(shifts - shifts[best]).T) < _TOLERANCE_M], axis=0)
-        cost = np.hypot(*(shifts - shift).T) / (_TOLERANCE_M + 0.25 * (a[i, 2] + b[j, 2]))
-    else:
-        # Too few to line up: only a boulder with no other near it can be told by its position.
-        alone = (np.bincount(i)[i] == 1) & (np.bincount(j)[j] == 1)
-        cost = np.where(alone & (mismatch < 0.5), np.hypot(*shifts.T) / (3.5 * sigma_m), np.inf)
-    pairs: dict[int, int] = {}
-    taken = set()
-    for index in np.argsort(cost)[: np.count_nonzero(cost < 1)]:
-        if i[index] not in pairs and j[index] not in taken:
-            pairs[int(i[index])] = int(j[index])
-            taken.add(j[index])
-    return list(pairs.items()), lined_up
+        return
+    shift_m = _common_shift(candidates, sigma_m)
+    apart_m = np.hypot(*(shifts_m if shift_m is None else shifts_m - shift_m).T)
+    tolerance_m = _TOLERANCE_M + _TOLERANCE_A_LENGTH * (a[i, 2] + b[j, 2]) / 2
+    fits = apart_m < tolerance_m
+    is_same = np.zeros(len(i), bool)
+    if shift_m is not None or is_one_line:
+        is_same |= fits | candidates.are_alone(apart_m < _DRIFT_M)
+    if shift_m is None:
+        is_same |= candidates.are_alone(np.ones(len(i), bool)) & (apart_m < _LONE_SIGMAS * sigma_m)
+    taken_a, taken_b = set(), set()
+    for index in sorted(np.flatnonzero(is_same), key=(apart_m / tolerance_m).__getitem__):
+        if i[index] not in taken_a and j[index] not in taken_b:
+            taken_a.add(i[index])
+            taken_b.add(j[index])
+            yield Pair(int(i[index]), int(j[index]), bool(fits[index]) and shift_m is not None)
+
+
+def _candidates(a: np.ndarray, b: np.ndarray, reach_m: float) -> _Candidates:
+    near = KDTree(a[:, :2]).sparse_distance_matrix(KDTree(b[:, :2]), reach_m, output_type="ndarray")
+    mismatch = np.abs(np.log(a[near["i"], 2] / b[near["j"], 2]))
+    i, j, mismatch = (each[mismatch < _MAX_MISMATCH] for each in (near["i"], near["j"], mismatch))
+    return _Candidates(i, j, b[j, :2] - a[i, :2], mismatch)
+
+
+def _common_shift(candidates: _Candidates, sigma_m: float) -> np.ndarray | None:
+    """None unless more pairs agree on it than would by chance."""
+    shifts_m = candidates.shifts_m
+    votes = KDTree(shifts_m).query_ball_point(shifts_m, _TOLERANCE_M, return_length=True)
+    unlikeliness = np.square(shifts_m / (4 * sigma_m)).sum(axis=1) + candidates.mismatch / 4
+    best = int(np.argmax(votes - unlikeliness))
+    by_chance = len(shifts_m) * (_TOLERANCE_M / (_SEARCH_SIGMAS * sigma_m)) ** 2
+    if votes[best] < max(_MIN_VOTES, by_chance + 4 * np.sqrt(by_chance) + 2):
+        return None
+    return np.median(shifts_m[np.hypot(*(shifts_m - shifts_m[best]).T) < _TOLERANCE_M], axis=0)

@@ -40,7 +40,7 @@ def records(
     """`reviewed` gives the contact that a person took a sighting for.
 
     Those contacts are neither split nor merged. A rejected one takes a further sighting only if
-    that is sure, since it would hide it.
+    that is sure, since it would hide it. Nor does a reviewed boulder take the outcrop round it.
     """
     sets, firsts = DisjointSet(site.seen), dict[str, Seen]()
     for each in site.seen:
@@ -50,6 +50,8 @@ def records(
     for a, b, sure in site.links:
         contacts = {owners[sets[each]] for each in (a, b) if sets[each] in owners}
         if len(contacts) > 1 or (not sure and any(each in rejected for each in contacts)):
+            continue
+        if b.is_boulder and not a.is_boulder and sets[b] in owners:
             continue
         sets.merge(a, b)
         if contacts:
@@ -61,14 +63,17 @@ def records(
 
 
 def _record(group: list[Seen], site: Site) -> Record:
-    group = sorted(group, key=lambda each: -each.detection.score)
-    parts, sigmas_m = [each.detection for each in group], np.array([e.sigma_m for e in group])
+    group = sorted(group, key=lambda each: (each.is_boulder, -each.detection.score))
+    # The blocks of an outcrop are among its sightings, but do not measure it.
+    whole = [each for each in group if each.is_boulder == group[0].is_boulder]
+    parts, sigmas_m = [each.detection for each in whole], np.array([e.sigma_m for e in whole])
     sigma_m = float(np.sum(sigmas_m**-2) ** -0.5)
     if len(parts) == 1:
         detection = parts[0]
     elif parts[0].label == "boulder":
         detection = _typical(parts)
-        sigma_m *= max(1.0, _scatter(np.array([site.unshifted[e][:2] for e in group]), sigmas_m))
+        places = np.array([site.unshifted[each].pose[:2] for each in group])
+        sigma_m *= max(1.0, _scatter(places, sigmas_m))
     else:
         detection = replace(outlines.joined(parts, OUTLINE_CELL_M), sighting=parts[0].sighting)
     return Record(detection, group, sigma_m if group[0].line.positioned else math.nan, site.crs)

@@ -8,6 +8,7 @@ from itertools import combinations, product
 from typing import NamedTuple
 
 import numpy as np
+import shapely
 from scipy.spatial import KDTree
 
 from sonar_core.detection import Detection
@@ -21,6 +22,8 @@ _BLOCK_M = 60.0
 _NEW_PASS_S = 20.0
 _MIN_OVERLAP = 0.2
 _SURE_SIZE_RATIO = 2.0
+_EDGE_M = 0.5
+"""How far two passes may differ on where an outcrop ends."""
 
 
 @dataclass(eq=False)
@@ -38,6 +41,10 @@ class Seen:
     def time_s(self) -> float:
         return self.detection.sighting.time_s
 
+    @property
+    def is_boulder(self) -> bool:
+        return self.detection.label == "boulder"
+
 
 class Link(NamedTuple):
     a: Seen
@@ -49,7 +56,7 @@ class Link(NamedTuple):
 def same_boulders(seen: Sequence[Seen]) -> Iterator[Link]:
     blocks: dict[tuple[int, int], list[Seen]] = {}
     for each in seen:
-        if each.detection.label == "boulder":
+        if each.is_boulder:
             blocks.setdefault(_block(each), []).append(each)
     beyond_m = 5 * max((each.sigma_m for each in seen), default=0) + 10
     steps = range(-math.ceil(beyond_m / _BLOCK_M), math.ceil(beyond_m / _BLOCK_M) + 1)
@@ -64,15 +71,15 @@ def same_boulders(seen: Sequence[Seen]) -> Iterator[Link]:
         ]
         for a, b in combinations(_passes(near), 2):
             sigma_m = math.sqrt((a[0].sigma_m ** 2 + b[0].sigma_m ** 2) / 2)
-            pairs, lined_up = associate(_places(a), _places(b), sigma_m)
-            for i, j in pairs:
+            is_one_line = a[0].line is b[0].line
+            for i, j, fits_pattern in associate(_places(a), _places(b), sigma_m, is_one_line):
                 if _block(a[i]) == (column, row):
-                    yield Link(a[i], b[j], lined_up)
+                    yield Link(a[i], b[j], fits_pattern)
 
 
 def same_outlines(seen: Sequence[Seen]) -> Iterator[Link]:
     """Of rock and of targets, which are large enough to overlap themselves."""
-    large = [each for each in seen if each.detection.label != "boulder"]
+    large = [each for each in seen if not each.is_boulder]
     tree = KDTree(_places(large)[:, :2])
     for a in large:
         for index in tree.query_ball_point(a.detection.pose[:2], 1.5 * a.detection.length_m):
@@ -82,6 +89,17 @@ def same_outlines(seen: Sequence[Seen]) -> Iterator[Link]:
             if outlines.overlap(a.detection, b.detection, OUTLINE_CELL_M) > _MIN_OVERLAP:
                 shorter_m, longer_m = sorted((a.detection.length_m, b.detection.length_m))
                 yield Link(a, b, longer_m < _SURE_SIZE_RATIO * shorter_m)
+
+
+def parts_of_outcrops(seen: Sequence[Seen]) -> Iterator[Link]:
+    """A pass that sees only the edge of an outcrop takes its blocks for boulders. Those are `b`."""
+    rocks = [each for each in seen if each.detection.label == "rock"]
+    boulders = [each for each in seen if each.is_boulder]
+    tree = shapely.STRtree([outlines.polygon(each.detection.outline, _EDGE_M) for each in rocks])
+    centres = shapely.points(_places(boulders)[:, :2])
+    for boulder, rock in tree.query(centres, "within").T:
+        if _is_another_pass(boulders[boulder], rocks[rock]):
+            yield Link(rocks[rock], boulders[boulder], sure=False)
 
 
 def _places(seen: Sequence[Seen]) -> np.ndarray:

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import spsolve
 
+from sonar_core.detection import Detection
 from sonar_perception.geohazard.line import Line
 from sonar_perception.geohazard.links import Link, Seen
 
@@ -41,7 +42,9 @@ class _Knots(NamedTuple):
     """The angle from each to the next."""
 
 
-def shifts(sigmas_m: Mapping[Line, float], links: Sequence[Link]) -> dict[Line, Shift]:
+def shifts(
+    sigmas_m: Mapping[Line, float], links: Sequence[Link], unshifted: Mapping[Seen, Detection]
+) -> dict[Line, Shift]:
     """By least squares. Each line moves in proportion to the variance of its navigation."""
     if not links:
         return dict.fromkeys(sigmas_m, NO_SHIFT)
@@ -52,7 +55,7 @@ def shifts(sigmas_m: Mapping[Line, float], links: Sequence[Link]) -> dict[Line, 
     prior = sparse.block_diag([_prior(knots[line], sigma) for line, sigma in sigmas_m.items()])
     pairs = _picker([each.a for each in links], knots, count)
     pairs -= _picker([each.b for each in links], knots, count)
-    apart_m = np.array([np.subtract(b.detection.pose, a.detection.pose)[:2] for a, b, _ in links])
+    apart_m = np.array([np.subtract(unshifted[b].pose, unshifted[a].pose)[:2] for a, b, _ in links])
     pair_m = np.array([_SURE_PAIR_M if each.sure else _LONE_PAIR_M for each in links])
     weight = pair_m**-2
     for _ in range(_OUTLIER_ROUNDS):

@@ -9,12 +9,15 @@ from sonar_core import geodesy
 from sonar_core.pose import Pose
 from sonar_perception.geohazard.config import CatalogueConfig
 from sonar_perception.geohazard.line import Line
-from sonar_perception.geohazard.links import Seen, same_boulders, same_outlines
+from sonar_perception.geohazard.links import Seen, parts_of_outcrops, same_boulders, same_outlines
 from sonar_perception.geohazard.shifts import shifts
 
 _MAX_SCALE_ERROR = 0.003
 """Between a line's CRS and its site's. The next UTM zone is within this."""
 _MAX_TURN = math.radians(20)
+_MAX_ROUNDS, _SETTLED_M = 6, 0.5
+"""Dead reckoning drifts without limit. Each round lines up one stretch, and so brings the next
+within reach."""
 
 
 class Site:
@@ -30,13 +33,14 @@ class Site:
             for line in lines
             for each in line.detections
         ]
-        self.links = list(same_boulders(self.seen))
-        self.shifts = shifts(sigmas_m, self.links)
-        self.unshifted = {each: each.detection.pose for each in self.seen}
-        for each in self.seen if self.links else ():
-            by_m = self.shifts[each.line].at(each.time_s)
-            each.detection = each.detection.moved(Pose(*by_m.tolist()))
+        self.unshifted = {each: each.detection for each in self.seen}
+        for _ in range(_MAX_ROUNDS):
+            self.links = list(same_boulders(self.seen))
+            self.shifts = shifts(sigmas_m, self.links, self.unshifted)
+            if self._shift_sightings() < _SETTLED_M:
+                break
         self.links += same_outlines(self.seen)
+        self.links += parts_of_outcrops(self.seen)
 
     def placing(self, line: Line, near: Pose, time_s: float) -> Pose:
         """From a line's own coordinates to the site's, at one place and time."""
@@ -48,6 +52,16 @@ class Site:
         if line.crs and self.crs and line.crs != self.crs:
             points = geodesy.reproject(points, line.crs, self.crs)
         return points + self.shifts[line].at(line.track["time_s"])
+
+    def _shift_sightings(self) -> float:
+        """Gives the furthest that any has moved since the last round."""
+        furthest_m = 0.0
+        for each, unshifted in self.unshifted.items():
+            by_m = self.shifts[each.line].at(each.time_s)
+            shifted = unshifted.moved(Pose(*by_m.tolist())) if by_m.any() else unshifted
+            furthest_m = max(furthest_m, shifted.pose.distance(each.detection.pose))
+            each.detection = shifted
+        return furthest_m
 
     def _projection(self, line: Line, near: Pose) -> Pose:
         return geodesy.relative_pose(line.crs, self.crs, near)
