@@ -6,7 +6,18 @@ import sys
 
 from benchmark.common import OUT
 
-NAMES = ("simulator", "reading", "wrecks", "route", "geohazard", "csas", "speed", "growth", "soak")
+NAMES = (
+    "simulator",
+    "reading",
+    "wrecks",
+    "route",
+    "geohazard",
+    "csas",
+    "vehicle",
+    "speed",
+    "growth",
+    "soak",
+)
 
 if unknown := set(sys.argv[1:]) - set(NAMES):
     sys.exit(f"no benchmark named {', '.join(unknown)}; there are {', '.join(NAMES)}")

@@ -10,7 +10,7 @@ from std_srvs.srv import Trigger
 
 from benchmark import endless
 from benchmark.graph import Graph
-from benchmark.vehicle import Rig, encoded
+from benchmark.rig import Rig, encoded
 from sonar_auv.srv import RouteFile
 from sonar_nav_tr.route import Route
 

@@ -1,10 +1,6 @@
 """Each job's time beside its peer's, in one run and on one thread. Times are in seconds."""
 
-import os
-import tempfile
-import time
 from collections.abc import Iterator
-from pathlib import Path
 
 import cv2
 import numpy as np
@@ -15,21 +11,16 @@ from torch.utils.flop_counter import FlopCounterMode
 from benchmark import route, route_speed
 from benchmark.common import large_passes
 from benchmark.timing import row, seconds
-from sonar_core.config import FrameConfig
 from sonar_core.filters import resize
 from sonar_core.frame import Frame
 from sonar_core.grid import Grid
 from sonar_core.inference import Model, tiled
 from sonar_core.pose import Pose
-from sonar_core.sidescan.builder import FrameBuilder
 from sonar_perception.csas import channels, saliency
 from sonar_perception.csas.scene import Scene
 from sonar_perception.geohazard import segmenter
 from sonar_perception.geohazard.channels import network_input
 from sonar_perception.geohazard.config import GeohazardConfig
-from sonar_sim.config import SeabedConfig, SonarConfig, VehicleConfig
-from sonar_sim.seabed import Seabed
-from sonar_sim.survey import Survey
 from sonar_train.networks.fast_unet import FastUNet
 from sonar_train.networks.mbcedn import MbCedn
 from sonar_train.networks.paper_unet import PaperStudent
@@ -70,45 +61,10 @@ def saliency_of_a_pass() -> dict:
     )
 
 
-def vehicle(length_m: float = 200) -> dict:
-    """A second run over a taught line, so that teach_repeat is localizing."""
-    from benchmark.graph import Graph
-    from benchmark.vehicle import Rig, encoded
+def vehicle() -> dict:
+    from benchmark.vehicle_speed import against_real_time  # Only this row needs ROS.
 
-    seabed, config = Seabed(SeabedConfig(seed=11), cached_tiles=1200), FrameConfig(resolution=0.03)
-    sonar, flown = (
-        SonarConfig(range_m=100.5, step_m=0.03),
-        VehicleConfig(speed_m_s=2, altitude_m=10),
-    )
-    out, again = (
-        list(Survey(seabed, sonar, flown, seed).fly(np.array([(0, 0), (length_m, 0)])))
-        for seed in (0, 1)
-    )
-    builder, messages = FrameBuilder(config), list(encoded(again))
-    frames = [frame.track.time_s[-1] for reading in again for frame in builder.add(reading)]
-    with (
-        route.taught(FrameBuilder(config).frames(out)) as line,
-        tempfile.TemporaryDirectory() as folder,
-        Graph() as graph,
-    ):
-        settings = {
-            "frame_builder": {"resolution": 0.03},
-            "teach_repeat": {"route": str(line.path)},
-        }
-        rig, start = (
-            Rig(graph, Path(folder), max(os.sched_getaffinity(0)), **settings),
-            time.monotonic(),
-        )
-        rig.feed(messages, 28)
-        graph.until(lambda: min(rig.detections, len(rig.states)) >= len(frames))
-        ours_s, dropped = time.monotonic() - start, rig.dropped()
-    sonar_s, tracking = (
-        frames[-1] - again[0].time_s,
-        f"{rig.states.count('tracking')} of {len(rig.states)}",
-    )
-    return row(
-        "vehicle_vs_real_time", "simulated", ours_s, sonar_s, dropped=dropped, tracking=tracking
-    )
+    return against_real_time()
 
 
 def shares_of_the_limit() -> Iterator[dict]:
