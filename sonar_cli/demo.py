@@ -23,6 +23,8 @@ NODES = (
     "sonar_cli.nodes.demo_mission",
 )
 _LIMIT_S, _WRECK_SCATTER_M = 1200, 7.0
+_READ_THE_CLOCK = ("teach_repeat", "csas_saliency", "supervisor")
+"""The others go by their messages' stamps, and /clock would only slow them."""
 _TO_AUTOPILOT = ("-r", "cmd_vel:=autopilot/cmd_vel", "-r", "cmd_depth:=autopilot/depth")
 
 
@@ -47,7 +49,8 @@ def command(out: Path, seed: int, params: Path | None) -> None:
             name = module.rpartition(".")[2]
             arguments = ["--params-file", str(params)] if params else []
             arguments += _TO_AUTOPILOT if name == "simulator" else ()
-            nodes.start(module, *arguments, use_sim_time=True, **own.get(name, {}))
+            settings = own.get(name, {}) | {"use_sim_time": name in _READ_THE_CLOCK}
+            nodes.start(module, *arguments, **settings)
         module, status = nodes.wait_for_first(_LIMIT_S)
     if module != NODES[-1] or status:
         sys.exit(f"error: the demo failed: {module} ended with status {status}")

@@ -23,7 +23,6 @@ TOPICS = {
     "frames": SonarFrame,
     "odom": Odometry,
     "ground_truth": PoseStamped,
-    "teach_repeat/course": PoseStamped,
     "teach_repeat/match": RouteMatch,
     "csas/passes": CsasPass,
     "csas/alignments": CsasAlignment,

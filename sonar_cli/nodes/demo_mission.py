@@ -52,7 +52,7 @@ class DemoMission(SonarNode):
         self._follow = ActionClient(self, FollowPath, "follow_path")
         self._inspect = ActionClient(self, Inspect, "inspect")
         self._steps, self._ready = self._mission(), lambda: object()
-        self.every(0.02, self._advance)
+        self.every(0.05, self._advance)
 
     def _on_outcome(self, message: RouteOutcome) -> None:
         self._outcome = message
@@ -82,17 +82,17 @@ class DemoMission(SonarNode):
             yield inspection.done
             self._log.inspection = inspection.result().result
         yield from self._update_contacts()
-        for name, value in write_outputs(self._out, self._log, self._outcome.code).items():
+        for name, value in write_outputs(self._out, self._log, self._outcome).items():
             self._say(f"{name}: {value}")
         self._say(f"the report is {self._out / 'report.html'}")
         if self._outcome.code != RouteOutcome.ARRIVED:
             raise InputError(f"teach_repeat handed over: {self._outcome.cause}")
 
     def _is_everybody_there(self) -> bool:
-        topics = (*TOPICS, "autopilot/cmd_vel", "cmd_vel")
+        topics = (*TOPICS, "teach_repeat/course", "autopilot/cmd_vel", "cmd_vel")
         is_published = all(self.count_publishers(self.resolve_topic_name(t)) for t in topics)
         is_served = self._follow.server_is_ready() and self._inspect.server_is_ready()
-        return is_published and is_served and bool(self._log.heard["teach_repeat/course"])
+        return is_published and is_served and bool(self._log.heard["odom"])
 
     def _survey(self) -> Steps:
         self._say("surveying outward")
@@ -138,12 +138,8 @@ class DemoMission(SonarNode):
         self._say("returning home by sonar")
         self._log.began_s[RouteMode.RETURN_HOME] = self._odometry_s
         yield from self._call(Trigger, "teach_repeat/return_home")
-        yield (
-            lambda: (
-                self._outcome.order == RouteMode.RETURN_HOME
-                and self._outcome.code != RouteOutcome.PENDING
-            )
-        )
+        yield lambda: self._outcome.order == RouteMode.RETURN_HOME
+        yield lambda: self._outcome.code != RouteOutcome.PENDING
 
     @property
     def _odometry_s(self) -> float:

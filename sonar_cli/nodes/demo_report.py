@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from sonar_auv.action import Inspect
-from sonar_auv.msg import RouteMode
+from sonar_auv.msg import RouteMode, RouteOutcome
 from sonar_cli.nodes.demo_log import DemoLog, pose_of
 from sonar_core.detection import Detection
 from sonar_core.messages.decode import seconds
@@ -24,16 +24,18 @@ from sonar_perception.csas import report as csas_report
 from sonar_sim import scoring
 from sonar_sim.truth import RouteTruth
 
-_RED, _GREEN, _BLUE = COLOURS[1:4]
-_MOSAIC_CELL_M = 0.15
+_RED, _GREEN, _BLUE, _YELLOW = COLOURS[1:]
+_MOSAIC_CELL_M, _BOULDER_MARK_M = 0.15, 1.4
+_COASTING_S = 1.0
+"""The vehicle runs on for about this long after its order has ended."""
 _TURN_FOR_HOME_M = 100.0
 """The return is on the taught track only after this. Until then it turns round and joins it."""
 
 
-def write_outputs(folder: Path, log: DemoLog, outcome: str) -> dict[str, object]:
+def write_outputs(folder: Path, log: DemoLog, outcome: RouteOutcome) -> dict[str, object]:
     """Gives the headline facts."""
-    mission = _Mission(log)
-    summary = mission.summary() | {"outcome": outcome}
+    mission = _Mission(log, seconds(outcome.stamp))
+    summary = mission.summary() | {"outcome": outcome.code}
     with atomic(folder / "summary.json") as scratch:
         scratch.write_text(json.dumps(summary, indent=1) + "\n")
     facts = mission.facts(summary)
@@ -45,9 +47,12 @@ def write_outputs(folder: Path, log: DemoLog, outcome: str) -> dict[str, object]
 
 
 class _Mission:
-    def __init__(self, log: DemoLog) -> None:
+    def __init__(self, log: DemoLog, ended_s: float) -> None:
+        """After `ended_s` the vehicle only drifts."""
         self._log, self._turn_s = log, log.began_s[RouteMode.RETURN_HOME]
-        flight = self._flight = scoring.Flight(log.track("ground_truth"), log.track("odom"))
+        true = log.track("ground_truth")
+        flight = scoring.Flight(true[true[:, 0] <= ended_s + _COASTING_S], log.track("odom"))
+        self._flight = flight
         self._truth = RouteTruth(flight.true, flight.reckoned, flight.step(self._turn_s))
         self._back = flight.places(self._turn_s)
         self._back_m = np.r_[0, np.cumsum(np.hypot(*np.diff(self._back, axis=0).T))]
@@ -114,12 +119,14 @@ class _Mission:
             Line("the way out", flight.places(0, self._turn_s), _BLUE),
             Line("the way home, by sonar", self._back, _GREEN),
         ]
-        caption = "Simulated side-scan, with each contact once in yellow."
+        caption = "The seabed, as the simulated side-scan sonar saw it."
         figure = seabed_map(caption, grey, grid, tracks, self._contacts)
-        places = {"Home": (2.0, 4.0)}
+        figure.circles = [(x, y, _BOULDER_MARK_M / grid.resolution_m) for x, y, _ in figure.circles]
+        figure.legend.append(("each boulder, outcrop or target found", _YELLOW))
+        places = {"Home": (0.0, 4.0)}
         if chosen := self._log.chosen:
             target = self._in_world(chosen)
-            places["Target"] = target.pose.x - 8, target.pose.y + target.length_m
+            places["Target"] = target.pose.x - 9, target.pose.y + target.length_m / 2 + 3
         for name, place in places.items():
             column, row = grid.to_cells(place).tolist()
             figure.labels.append((column, row, name))

@@ -10,7 +10,7 @@ from diagnostic_msgs.msg import DiagnosticArray
 from rcl_interfaces.msg import SetParametersResult
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.clock import Clock, ClockType
-from rclpy.event_handler import SubscriptionEventCallbacks
+from rclpy.event_handler import PublisherEventCallbacks, SubscriptionEventCallbacks
 from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.task import Future
@@ -80,7 +80,9 @@ class SonarNode(LifecycleNode):
         return config.pick(self._values)
 
     def output(self, kind: type, topic: str, qos: int | QoSProfile = 10) -> Any:
-        publisher = self.create_publisher(kind, topic, qos)
+        # rclpy's default handlers would be polled for each message that the node receives.
+        events = PublisherEventCallbacks(use_default_callbacks=False)
+        publisher = self.create_publisher(kind, topic, qos, event_callbacks=events)
         self._undo.append(lambda: self.destroy_publisher(publisher))
         return publisher
 
@@ -101,19 +103,20 @@ class SonarNode(LifecycleNode):
         """
         profile = QoSProfile(depth=qos) if isinstance(qos, int) else qos
         subscriptions: list[Any] = []
-
-        numbers: list[int] = []
+        run = self.work if queued else self.attempt
+        last_number: int | None = None
 
         def receive(message: Any, info: dict) -> None:
             # A subscription that is full overwrites its oldest messages, and tells nobody.
-            numbers[:] = *numbers[-1:], info["publication_sequence_number"] or 0
+            nonlocal last_number
+            number = info["publication_sequence_number"] or 0
+            lost = 0 if last_number is None else number - last_number - 1
+            last_number = number
             if self.active:
-                if (lost := numbers[-1] - numbers[0] - 1) > 0 and self._has_one_publisher(
-                    subscriptions[0]
-                ):
+                if lost > 0 and self._has_one_publisher(subscriptions[0]):
                     self.health.dropped[f"{topic}: lost on the way"] += lost
                 self.health.hear(topic)
-                (self.work if queued else self.attempt)(topic, lambda: handle(message))
+                run(topic, lambda: handle(message))
 
         def relax(_: Any) -> None:
             self.destroy_subscription(subscriptions.pop())

@@ -11,6 +11,8 @@ from threadpoolctl import threadpool_limits
 
 from sonar_core.ros.node import SonarNode
 
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+
 
 def run(node_class: type[SonarNode]) -> None:
     cv2.setNumThreads(1)
@@ -21,7 +23,7 @@ def run(node_class: type[SonarNode]) -> None:
     except RuntimeError as error:  # It names the parameter file and its line.
         sys.exit(f"error: {str(error).partition(', at ')[0]}")
     node, executor = node_class(), SingleThreadedExecutor()
-    for number in (signal.SIGINT, signal.SIGTERM):
+    for number in _STOP_SIGNALS:
         signal.signal(number, lambda *_: setattr(node, "exit_status", node.exit_status or 0))
     executor.add_node(node)
     if node.get_parameter("autostart").value is not False:
@@ -31,6 +33,8 @@ def run(node_class: type[SonarNode]) -> None:
         node.trigger_activate()
     while node.exit_status is None:
         executor.spin_once(0.25)
+    for number in _STOP_SIGNALS:  # Launch repeats its request to a node that is slow to end.
+        signal.signal(number, signal.SIG_IGN)
     node.on_cleanup(None)
     node.destroy_node()
     rclpy.shutdown()

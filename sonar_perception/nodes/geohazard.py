@@ -1,7 +1,6 @@
 """Frames or images in; boulders, rock and targets out."""
 
 import time
-import zlib
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -62,7 +61,7 @@ class GeohazardNode(SonarNode):
     def restart(self) -> None:
         self._flush()
         self._last_s, self._interval_s = 0.0, _FIRST_INTERVAL_S
-        self._latest: dict[str, tuple[float, int]] = {}
+        self._latest: dict[str, tuple[float, Image]] = {}
 
     def retune(self) -> None:
         detector = Detector(self.settings(GeohazardConfig))
@@ -78,15 +77,15 @@ class GeohazardNode(SonarNode):
 
     def _check_order(self, topic: str, header: Header, pixels: Image) -> None:
         """An answer is never held back, so a jump back in time is believed at once."""
-        time_s, content = latest = seconds(header.stamp), zlib.crc32(pixels.data)
-        last_s, last_content = self._latest.get(topic, (0.0, 0))
-        if time_s and (time_s, content) == (last_s, last_content):
+        time_s = seconds(header.stamp)
+        last_s, last_pixels = self._latest.get(topic, (0.0, Image()))
+        if time_s and time_s == last_s and pixels.data == last_pixels.data:
             raise InputError("duplicated")
         if time_s and last_s - JUMP_S <= time_s < last_s:
             raise InputError("out of order")
         if time_s < last_s:
             self.restart()
-        self._latest[topic] = latest
+        self._latest[topic] = time_s, pixels
 
     def _on_frame(self, message: SonarFrame) -> None:
         frame = frames.from_message(message)
