@@ -26,6 +26,15 @@ def real(name):
     return DATA / name
 
 
+def installed(package, program):
+    """The path of another ROS package's program."""
+    from ament_index_python import get_packages_with_prefixes
+
+    if not (prefix := get_packages_with_prefixes().get(package)):
+        pytest.skip(f"{package} is not installed")
+    return f"{prefix}/lib/{package}/{program}"
+
+
 def run(*arguments, status=0):
     """Runs the command in a process of its own, and gives what it printed."""
     command = [sys.executable, "-m", "sonar_cli", *map(str, arguments)]

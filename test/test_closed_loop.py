@@ -11,13 +11,12 @@ import pytest
 from pytest import approx
 
 from benchmark.common import ROOT
-from support import HAS_ROS, NO_ROS
+from support import HAS_ROS, NO_ROS, installed
 
 if not HAS_ROS:
     pytest.skip(NO_ROS, allow_module_level=True)
 
 from action_msgs.msg import GoalStatus
-from ament_index_python import PackageNotFoundError, get_package_prefix
 from geometry_msgs.msg import PointStamped, PoseStamped, PoseWithCovarianceStamped, Twist
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
@@ -65,7 +64,7 @@ class Boat:
         if self.follower == "path_follower":
             self.server = self.graph.start("sonar_sim.nodes.path_follower")
             return self.wait(self.client.server_is_ready)
-        program = f"{get_package_prefix('nav2_controller')}/lib/nav2_controller/controller_server"
+        program = installed("nav2_controller", "controller_server")
         arguments = ["--params-file", ROOT / "config/nav2.yaml", "-p", "controller_frequency:=40.0"]
         self.server = subprocess.Popen([program, "--ros-args", *arguments])
         self.graph.processes["nav2"] = self.server
@@ -155,10 +154,7 @@ class Boat:
 @pytest.fixture(params=["path_follower", "nav2"])
 def follower(request):
     if request.param == "nav2":
-        try:
-            get_package_prefix("nav2_controller")
-        except PackageNotFoundError:
-            pytest.skip("Nav2 is not installed")
+        installed("nav2_controller", "controller_server")
     return request.param
 
 

@@ -5,6 +5,7 @@ import re
 import shutil
 import signal
 import subprocess
+import time
 from contextlib import contextmanager
 from importlib import import_module
 from xml.etree import ElementTree
@@ -18,7 +19,7 @@ from benchmark.common import ROOT
 from sonar_core.readers import open_source
 from sonar_core.ros.config import NodeConfig
 from sonar_core.writers.bag import write_bag
-from support import HAS_ROS, NO_ROS
+from support import HAS_ROS, NO_ROS, installed
 
 FILES = sorted(path.name for path in (ROOT / "launch").glob("*.xml"))
 MODULES = {
@@ -60,15 +61,21 @@ def nodes_of(element):
 
 @contextmanager
 def launched(file, arguments, log_path, deaths=0):
+    home = os.environ | {"HOME": str(log_path.parent)}
     with log_path.open("w") as log:
         command = ["ros2", "launch", "sonar_auv", file, *arguments]
-        launch = subprocess.Popen(command, stdout=log, stderr=log, start_new_session=True)
+        launch = subprocess.Popen(command, stdout=log, stderr=log, env=home, start_new_session=True)
         try:
             yield launch
         finally:
             os.killpg(launch.pid, signal.SIGINT)
             launch.wait(30)
     assert len(re.findall("Traceback|process has died", log_path.read_text())) == deaths
+
+
+def child(launch, program):
+    children = psutil.Process(launch.pid).children()
+    return next(each for each in children if program in " ".join(each.cmdline()))
 
 
 @pytest.mark.parametrize("file", FILES)
@@ -129,20 +136,86 @@ def test_the_real_launch_starts_every_node(graph, tmp_path, file):
 
 
 @needs_launch
-def test_the_real_launch_respawns_a_node_in_its_mode(graph, tmp_path, monkeypatch):
+def test_the_real_launch_wires_nav2_under_a_namespace_and_outlives_its_death(graph, tmp_path):
+    from geometry_msgs.msg import Twist
+    from nav_msgs.msg import Odometry
+    from std_srvs.srv import Trigger
+
+    from sonar_auv.srv import RouteFile
+    from sonar_core.pose import Pose
+    from sonar_core.ros.geometry import to_header, to_pose
+
+    installed("nav2_controller", "controller_server")
+    commands = graph.listen(Twist, "/auv/cmd_vel")
+    arguments = ["namespace:=auv", "nav2:=true", "csas:=false", "odom:=nav/odom"]
+    with launched("vehicle.launch.xml", arguments, tmp_path / "log", deaths=1) as launch:
+        odometry = graph.talk(Odometry, "/auv/nav/odom")
+
+        def report(x=60):
+            message = Odometry(header=to_header(time.time(), "odom"))
+            message.pose.pose = to_pose(Pose(x, 0))
+            odometry.publish(message)
+            graph.spin(0.1)
+            return commands and commands[-1].linear.x == 1.8
+
+        graph.status("auv/teach_repeat")
+        report(0)
+        assert graph.call(RouteFile, "/auv/teach_repeat/teach").success
+        for x in range(60):
+            report(x)
+        assert graph.call(Trigger, "/auv/teach_repeat/return_home").success
+        graph.until(report)
+        child(launch, "/controller_server").kill()
+        graph.within(1, lambda: report() and False)
+        commands.clear()
+        graph.until(report)
+
+
+def test_robot_localization_starts_where_the_vehicle_is(graph):
+    from nav_msgs.msg import Odometry
+    from tf2_msgs.msg import TFMessage
+
+    from sonar_auv.srv import RouteFile
+    from sonar_core.messages.transforms import level
+    from sonar_core.pose import Pose
+    from sonar_core.ros.geometry import from_pose, to_header, to_pose, to_transform
+
+    program, start = installed("robot_localization", "ekf_node"), Pose(500, -200, 2)
+    settings = ROOT / "config" / "robot_localization.yaml"
+    graph.processes["ekf"] = subprocess.Popen([program, "--ros-args", "--params-file", settings])
+    graph.start("sonar_nav_tr.nodes.teach_repeat", transform="none")
+    links, odometry = graph.listen(TFMessage, "/tf"), graph.talk(Odometry, "odom")
+    tf = graph.talk(TFMessage, "/tf")
+    graph.status("teach_repeat")
+
+    def is_route_on_odom():
+        message = Odometry(header=to_header(time.time(), "odom"), child_frame_id="base_link")
+        message.pose.pose, message.twist.covariance[::7] = to_pose(start), 1e-4
+        odometry.publish(message)
+        tf.publish(TFMessage(transforms=[to_transform(message.header, "base_link", level(start))]))
+        graph.spin(0.1)
+        sent = [e.transform for m in links for e in m.transforms if e.header.frame_id == "route"]
+        believed = [from_pose(each.translation, each.rotation) @ start for each in sent]
+        return believed and believed[-1].distance(start) < 0.5
+
+    graph.within(2, is_route_on_odom)
+    assert graph.call(RouteFile, "teach_repeat/teach").success
+    graph.until(is_route_on_odom)
+
+
+@needs_launch
+def test_the_real_launch_respawns_a_node_in_its_mode(graph, tmp_path):
     from sonar_auv.msg import RouteMode
     from sonar_auv.srv import RouteFile
     from sonar_core.ros.node import LATCHED
 
-    monkeypatch.setenv("HOME", str(tmp_path))
     modes = graph.listen(RouteMode, "teach_repeat/mode", LATCHED)
     with launched("teach_repeat.launch.xml", [], tmp_path / "log", deaths=1) as launch:
         graph.status("teach_repeat")
         route = graph.call(RouteFile, "teach_repeat/teach").message
         graph.spin(1)
         modes.clear()
-        children = psutil.Process(launch.pid).children()
-        next(each for each in children if "/teach_repeat" in " ".join(each.cmdline())).kill()
+        child(launch, "/teach_repeat").kill()
         assert graph.until(lambda: [(each.mode, each.route) for each in modes]) == [
             ("teach", route)
         ]

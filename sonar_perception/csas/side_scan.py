@@ -3,6 +3,7 @@
 import math
 from dataclasses import replace
 
+import cv2
 import numpy as np
 
 from sonar_core.aspect import AspectSums
@@ -16,8 +17,9 @@ _SIDE_RADII = 1.2
 _MAX_SIDE_CELLS = 1024
 _FINEST_CELL_M = 0.05
 _BEARINGS_A_FRAME = 8
+_SEAM_CELLS = 5
 _LOOK_SHARE = 0.05
-"""The share of a circle that one side-scan look stands for, as `channels.SINGLE_LOOK`."""
+"""The share of a circle that one side-scan look stands for."""
 
 
 class SideScanPasses:
@@ -46,8 +48,7 @@ class SideScanPasses:
         sums = AspectSums(grid)
         for frame, track in self._frames:
             if track.time_s[-1] >= lap.from_s:
-                own = replace(frame, valid=frame.core, samplings=())
-                sums.add(own.on(grid), _bearings(track, grid))
+                sums.add(_own_part(frame).on(grid), _bearings(track, grid))
         return sums.frame(_LOOK_SHARE)
 
 
@@ -55,6 +56,12 @@ def _is_turning(track: Track) -> bool:
     """Straight frames are in no circle, and would only take up memory."""
     first, last = track.pose(0), track.pose(-1)
     return abs(wrap(last.yaw - first.yaw)) * 2 * MAX_RADIUS_M > first.distance(last)
+
+
+def _own_part(frame: Frame) -> Frame:
+    """Its core, and enough of its margin to leave no seam between it and the next."""
+    grown = cv2.dilate(frame.core.view(np.uint8), np.ones((_SEAM_CELLS, _SEAM_CELLS), np.uint8))
+    return replace(frame, valid=frame.valid & (grown > 0), samplings=())
 
 
 def _bearings(track: Track, grid: Grid) -> np.ndarray:
