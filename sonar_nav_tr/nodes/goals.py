@@ -9,7 +9,8 @@ from sonar_core.ping import Odometry
 from sonar_core.ros.geometry import to_header, to_path
 from sonar_core.ros.goal_sender import GoalSender
 from sonar_core.ros.node import SonarNode
-from sonar_nav_tr.navigator import Goal, Navigator
+from sonar_nav_tr.navigator import Navigator
+from sonar_nav_tr.orders import Goal
 from sonar_nav_tr.outcome import Code
 
 RUN_OUT_M = 4

@@ -26,8 +26,9 @@ from sonar_core.ros.node import LATCHED, SonarNode
 from sonar_nav_tr.course import Course
 from sonar_nav_tr.guidance import LEG_POINTS
 from sonar_nav_tr.localizer import Estimate, State
-from sonar_nav_tr.navigator import Mode, Navigator
+from sonar_nav_tr.navigator import Navigator
 from sonar_nav_tr.nodes.config import TeachRepeatConfig
+from sonar_nav_tr.orders import Mode
 from sonar_nav_tr.outcome import Code
 from sonar_nav_tr.planner import Waypoints
 

@@ -27,10 +27,11 @@ from sonar_core.ros.respawn import Respawn
 from sonar_core.ros.run import run
 from sonar_core.timeline import Timeline
 from sonar_nav_tr.config import GuidanceConfig, LocalizerConfig
-from sonar_nav_tr.navigator import Mode, Navigator
+from sonar_nav_tr.navigator import Navigator
 from sonar_nav_tr.nodes.config import TeachRepeatConfig
 from sonar_nav_tr.nodes.goals import Goals
 from sonar_nav_tr.nodes.outputs import Outputs
+from sonar_nav_tr.orders import Mode
 from sonar_nav_tr.outcome import Code
 
 ODOMETRY_WAIT_S = 10.0
