@@ -3,11 +3,10 @@
 import logging
 import multiprocessing
 import signal
-from collections import deque
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass
-from multiprocessing.connection import wait
-from typing import Any
+from multiprocessing.context import ForkServerContext
 
 import click
 
@@ -73,20 +72,24 @@ def _in_processes(jobs: Sequence[Job], cores: int, libraries: list[str]) -> Iter
     """A process each, where in a pool one death would end them all."""
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(libraries)
-    waiting, running = deque((job, 1) for job in jobs), dict[Any, Any]()
-    while waiting or running:
-        while waiting and len(running) < cores:
-            job, attempt = waiting.popleft()
-            process = context.Process(target=_work, args=(job,), daemon=True)
-            process.start()
-            running[process.sentinel] = process, job, attempt
-        for sentinel in wait(running):
-            process, job, attempt = running.pop(sentinel)
-            process.join()
-            if process.exitcode and attempt < _ATTEMPTS:
-                waiting.append((job, attempt + 1))
-            else:
-                yield None
+    threads = ThreadPoolExecutor(cores)
+    try:
+        for future in as_completed(threads.submit(_in_a_process, context, job) for job in jobs):
+            yield future.result()
+    finally:
+        threads.shutdown(wait=False, cancel_futures=True)
+        for process in multiprocessing.active_children():
+            process.terminate()
+
+
+def _in_a_process(context: ForkServerContext, job: Job) -> None:
+    """One that dies, as for want of memory, is tried again. One that is told to stop is not."""
+    for _ in range(_ATTEMPTS):
+        process = context.Process(target=_work, args=(job,), daemon=True)
+        process.start()
+        process.join()
+        if process.exitcode in (0, -signal.SIGINT, -signal.SIGTERM):
+            return
 
 
 def _work(job: Job) -> None:
@@ -96,15 +99,16 @@ def _work(job: Job) -> None:
 
 def _on_cluster(jobs: Sequence[Job], address: str) -> Iterator[None]:
     try:
-        from distributed import Client, as_completed
+        import distributed
     except ImportError:
         raise InputError('--scheduler needs Dask: pip install "sonar_auv[dask]"') from None
     try:
-        client = Client(address, timeout=_CONNECT_S)
+        client = distributed.Client(address, timeout=_CONNECT_S)
     except (OSError, ValueError):
         raise InputError(f"{address}: no Dask scheduler answers there") from None
     with client:
-        for future in as_completed([client.submit(Job.run, job, pure=False) for job in jobs]):
+        futures = [client.submit(Job.run, job, pure=False) for job in jobs]
+        for future in distributed.as_completed(futures):
             if future.status == "error":
                 logging.warning("%s: %r", address, future.exception())
             yield None
