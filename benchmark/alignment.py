@@ -9,6 +9,7 @@ import numpy as np
 
 from benchmark.common import data
 from sonar_core.amplitude import level
+from sonar_core.filters import resize
 from sonar_core.frame import Frame
 from sonar_core.grid import Grid
 from sonar_core.pose import Pose
@@ -19,6 +20,7 @@ _REAL = [
     (f"scenes/{name}", np.s_[:, :2200], False)
     for name in ("sassed_13.png", "sassed_19.png", "hisas_wreck.jpg")
 ]
+_MAX_SHIFT, _MAX_TURN_DEG, _LIGHT_NEPERS = 90, 3, 0.5
 
 
 class Pair(NamedTuple):
@@ -43,6 +45,18 @@ def real_pair(seed: int, images: list[np.ndarray], side: int = 512) -> Pair:
     rng = np.random.default_rng([seed, 14])
     flow = warps.random_flow(rng, side, 0.06 * side, 0.06, side / 170)
     return Pair(*map(frame_of, warps.pair(images[seed % len(images)], flow, rng, 2)), flow)
+
+
+def unevenly_lit_pair(seed: int, images: list[np.ndarray], side: int = 512) -> Pair:
+    """Far apart, and each with its own patches of light and shade."""
+    rng = np.random.default_rng([seed, 24])
+    places = cells((side, side)) - side / 2
+    turn = Pose(yaw=np.radians(rng.uniform(-_MAX_TURN_DEG, _MAX_TURN_DEG)))
+    flow = turn.apply(places) - places + rng.uniform(-_MAX_SHIFT, _MAX_SHIFT, 2)
+    flow = flow.astype("f4") + warps.random_flow(rng, side, 0, 0, side / 170)
+    light = (resize(rng.normal(0, _LIGHT_NEPERS, (4, 4)), (side, side)) for _ in range(2))
+    views = warps.pair(images[seed % len(images)], flow, rng, 2)
+    return Pair(*(frame_of(each * np.exp(next(light))) for each in views), flow)
 
 
 def simulated_pair(seed: int) -> Pair:
@@ -78,6 +92,7 @@ def pairs(first_seed: int, count: int) -> dict[str, list[Pair]]:
     )
     return {
         "real": [real_pair(seed, images) for seed in seeds],
+        "real, unevenly lit": [unevenly_lit_pair(seed, images) for seed in seeds],
         "simulated": list(map(simulated_pair, seeds)),
     }
 

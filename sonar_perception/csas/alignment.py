@@ -17,6 +17,7 @@ from sonar_perception.csas.texture import Detail, cells, edges, shading, texture
 
 _COARSEST, _FINEST, _MESH = 96, 1024, 24
 """Cells a side."""
+_SMALL_CELLS, _WIDE_RADIUS, _MAX_WIDE_STEPS, _SETTLED_CELLS = 300**2, 3, 12, 0.3
 _MIN_OVERLAP_CELLS = 1500
 _SURE = 0.97
 _ACCEPTED_SCORE = 12.0
@@ -52,6 +53,20 @@ class _Level:
 
     def moved(self, mesh: np.ndarray) -> np.ndarray:
         return warped(self._seen, _flow(mesh / self.cell, *self._grids))
+
+    def fitted(self, mesh: np.ndarray) -> np.ndarray:
+        """Each step reaches only a few cells, so a strong bend is followed from where it fits."""
+        is_small = self.fixed.size < _SMALL_CELLS
+        for _ in range(_MAX_WIDE_STEPS if is_small else 0):
+            last, mesh = mesh, self._stepped(mesh, _WIDE_RADIUS)
+            if np.percentile(np.abs(mesh - last), 98) < _SETTLED_CELLS * self.cell:
+                break
+        for radius in range(_WIDE_RADIUS - 1, 0, -1):
+            mesh = self._stepped(mesh, radius)
+        return mesh
+
+    def _stepped(self, mesh: np.ndarray, radius: int) -> np.ndarray:
+        return elastic.refined(self.fixed, self.moved(mesh), mesh, self.cell, radius)
 
     def misfit(self, mesh: np.ndarray) -> float:
         """The share of the detail, at its own contrast, that the two do not have in common."""
@@ -98,8 +113,7 @@ class Aligner:
             )
         for cell in reversed(cells_wide):
             level = _Level(reference, other, placed, detail, cell)
-            for radius in (3, 2, 1) if level.fixed.size < 300**2 else (2, 1):
-                mesh = elastic.refined(level.fixed, level.moved(mesh), mesh, cell, radius)
+            mesh = level.fitted(mesh)
         # A lone target resembles itself at many shifts, but fits very closely at the right one.
         score = _significance(level.fixed, level.moved(mesh)) / math.sqrt(level.misfit(mesh) + 0.02)
         # A warp can be bent to fit anything a little, which a turn and a shift cannot.
