@@ -16,11 +16,14 @@ from benchmark import endless, large_review, long_route
 from benchmark.common import large_passes
 from benchmark.xtf_writer import write_xtf
 from sonar_core.ping import Ping
+from sonar_core.writers.files import write_png
 
+_RANGE_M, _SHORT_EFFORT = 50, 0.01
 _WATCH = (
     "import resource, subprocess, sys;"
     "subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
-    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    "used = resource.getrusage(resource.RUSAGE_CHILDREN);"
+    "print(used.ru_maxrss, used.ru_utime + used.ru_stime)"
 )
 """A child starts with its parent's peak memory, so a small process goes between."""
 
@@ -28,16 +31,21 @@ _WATCH = (
 def command(case: str, *arguments: object) -> dict:
     line = [sys.executable, "-c", _WATCH, sys.executable, "-m", "sonar_cli", *map(str, arguments)]
     start = time.monotonic()
-    kilobytes = int(subprocess.check_output(line))
-    figures = {"seconds": round(time.monotonic() - start, 2), "megabytes": round(kilobytes / 977)}
-    return {"case": case, "command": arguments[0], **figures}
+    kilobytes, cpu_s = map(float, subprocess.check_output(line).split())
+    return {
+        "case": case,
+        "command": arguments[0],
+        "seconds": round(time.monotonic() - start, 2),
+        "cpu_seconds": round(cpu_s, 2),
+        "megabytes": round(kilobytes / 977),
+    }
 
 
 def side_scan(folder: Path) -> Iterator[dict]:
     for length_m in (300, 3000):
         case, own = f"{length_m} m of a 100 m swath at 5 cm", folder / str(length_m)
         own.mkdir()
-        readings = list(endless.run(0, length_m, range_m=50, samples=1000, ping_hz=10))
+        readings = list(endless.run(0, length_m, range_m=_RANGE_M, samples=1000, ping_hz=10))
         write_xtf(xtf := own / "line.xtf", readings)
         starboard = [each.samples[150:] for each in readings if isinstance(each, Ping)][1::2]
         Image.fromarray(np.array(starboard)).save(own / "line.tif")
@@ -45,7 +53,9 @@ def side_scan(folder: Path) -> Iterator[dict]:
         yield command(case, "convert", xtf, "--out", own / "bag")
         yield command(case, "teach", own / "bag", "--out", own / "route")
         yield command(case, "localize", own / "route", xtf, "--out", own / "back")
-        yield command(case, "geohazards", xtf, "--out", own / "hazards")
+        survey = command(case, "geohazards", xtf, "--out", own / "hazards", "--workers", 1)
+        area_km2 = length_m * 2 * _RANGE_M / 1e6
+        yield survey | {"km2_a_core_hour": round(area_km2 * 3600 / survey["cpu_seconds"], 1)}
         yield command(
             f"{len(starboard)} x 850 pixels",
             "geohazards",
@@ -103,6 +113,28 @@ def circular(folder: Path) -> Iterator[dict]:
     )
 
 
+def largest_picture(folder: Path) -> Iterator[dict]:
+    speckle = np.random.default_rng(0).rayleigh(40, (1300, 1300)).clip(1, 255).astype("u1")
+    Image.fromarray(np.tile(speckle, (10, 10))).save(path := folder / "a.png", compress_level=0)
+    yield command("169 megapixels", "csas", path, "--resolution", 0.02, "--out", folder / "out")
+
+
+def learning(folder: Path) -> Iterator[dict]:
+    """Training is cut short, so this shows what reading the data and writing the report cost."""
+    rng, mask = np.random.default_rng(0), np.pad(np.ones((60, 60), bool), 226)
+    for count in (10, 100):
+        case, own = f"{count} pictures of 512 x 512", folder / str(count)
+        for number in range(count):
+            write_png(own / f"masks/{number}.png", mask.astype("u1"))
+            grey = rng.rayleigh(30 + 50 * mask).clip(1, 255).astype("u1")
+            write_png(own / f"images/{number}.png", grey)
+        for task in ("geohazard", "saliency"):
+            data, model = (own, "--resolution", 0.1), own / f"{task}.onnx"
+            trained = command(case, "train", task, *data, "--effort", _SHORT_EFFORT, "--out", model)
+            yield trained | {"task": task}
+            yield command(case, "evaluate", task, *data) | {"task": task}
+
+
 def nodes(folder: Path) -> Iterator[dict]:
     from lifecycle_msgs.msg import State
     from lifecycle_msgs.srv import GetState
@@ -135,6 +167,7 @@ def nodes(folder: Path) -> Iterator[dict]:
 
 def run() -> Iterator[dict]:
     yield command("help", "--help")
-    for part in (side_scan, gigabytes, circular, large_review.measure, long_route.measure, nodes):
+    commands = side_scan, gigabytes, circular, largest_picture, learning
+    for part in (*commands, large_review.measure, long_route.measure, nodes):
         with tempfile.TemporaryDirectory() as folder:
             yield from ({"data": "simulated"} | row for row in part(Path(folder)))
