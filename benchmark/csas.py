@@ -37,8 +37,7 @@ def run() -> Iterator[dict]:
     cases = [targets.case(FIRST_SEED + each) for each in range(60)]
     with tempfile.TemporaryDirectory() as folder:
         yield from aligners(Path(folder))
-        left_out = targets.class_left_out(cases, Path(folder))
-        for row in chain(targets.classical(cases), targets.network(cases), left_out):
-            yield {"case": "saliency", "data": "simulated", **row}
+    for row in chain(targets.classical(cases), targets.network(cases)):
+        yield {"case": "saliency", "data": "simulated", **row}
     yield from real_targets.shipped(Saliency())
     yield from real_targets.river()

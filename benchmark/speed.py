@@ -1,6 +1,9 @@
 """Each job's time beside its peer's, in one run and on one thread. Times are in seconds."""
 
+import tempfile
 from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -14,16 +17,21 @@ from benchmark.timing import row, seconds
 from sonar_core.filters import resize
 from sonar_core.frame import Frame
 from sonar_core.grid import Grid
-from sonar_core.inference import Model, tiled
+from sonar_core.inference import Model, ModelCard
 from sonar_core.pose import Pose
-from sonar_perception.csas import channels, saliency
+from sonar_perception.csas import maps
+from sonar_perception.csas.saliency import Saliency
 from sonar_perception.csas.scene import Scene
 from sonar_perception.geohazard import segmenter
 from sonar_perception.geohazard.channels import network_input
 from sonar_perception.geohazard.config import GeohazardConfig
+from sonar_perception.targets import finder
+from sonar_perception.targets.picture import finest_view
+from sonar_train.export import export
 from sonar_train.networks.fast_unet import FastUNet
-from sonar_train.networks.mbcedn import MbCedn
 from sonar_train.networks.paper_unet import PaperStudent
+from sonar_train.paper_saliency.network import MbCedn
+from sonar_train.targets.network import TargetNetwork
 
 
 def eager(network: torch.nn.Module, inputs: np.ndarray) -> np.ndarray:
@@ -49,16 +57,16 @@ def geohazard() -> dict:
 
 
 def saliency_of_a_pass() -> dict:
-    """Ours goes on to outlines. The peer is the network alone, at full resolution."""
-    (frame,), ours, network = large_passes(1), saliency.Saliency(), MbCedn(4, 64)
-    inputs = channels.network_input(frame)
-    peer_s = seconds(lambda: tiled(lambda tile: eager(network, tile), inputs, 8, 1000), 1)
-    return row(
-        "saliency_vs_paper_network",
-        "simulated",
-        seconds(lambda: Scene(ours, frame).result(), 3),
-        peer_s,
-    )
+    """Ours goes from the pass to outlines. The peer is the network alone, on our finest cells."""
+    (frame,), ours = large_passes(1), Saliency()
+    inputs, network = maps.network_input(finest_view(frame)), MbCedn(len(maps.CHANNELS), 64)
+    card = ModelCard(finder.TASK, maps.CHANNELS, [0, 1], 0.5, network.stride, {})
+    with tempfile.TemporaryDirectory() as folder:
+        export(network, card, path := Path(folder) / "peer.onnx")
+        peer = Model(path)
+    peer_s = seconds(lambda: peer.run(inputs[None]), 2)
+    ours_s = seconds(lambda: Scene(ours, frame).result())
+    return row("saliency_vs_paper_network", "simulated", ours_s, peer_s)
 
 
 def vehicle() -> dict:
@@ -69,20 +77,19 @@ def vehicle() -> dict:
 
 def shares_of_the_limit() -> Iterator[dict]:
     """The peer is the time that the network's arithmetic would take as one matrix product."""
-    matrix, inputs = np.ones((2048, 2048), np.float32), np.ones((4, 512, 512), np.float32)
+    matrix = np.ones((2048, 2048), np.float32)
     tensor = torch.from_numpy(matrix)
     rate = 2 * 2048**3 / min(seconds(lambda: matrix @ matrix), seconds(lambda: tensor @ tensor))
     for name, path, network in (
         ("geohazard", segmenter.SHIPPED, FastUNet(4, 2)),
-        ("saliency", saliency.SHIPPED, MbCedn(4, 16, 2)),
+        ("saliency", finder.SHIPPED, TargetNetwork()),
     ):
-        with FlopCounterMode(display=False) as counter:
-            network.eval()(torch.from_numpy(inputs[None]))
         model = Model(path)
-        ours_s, limit_s = (
-            seconds(lambda m=model: m.run(inputs[None]), 10),
-            counter.get_total_flops() / rate,
-        )
+        inputs = np.ones((1, len(model.card.channels), 512, 512), np.float32)
+        with FlopCounterMode(display=False) as counter:
+            network.eval()(torch.from_numpy(inputs))
+        ours_s = seconds(partial(model.run, inputs), 10)
+        limit_s = counter.get_total_flops() / rate
         yield row(
             f"{name}_vs_matrix_multiply", "simulated", ours_s, limit_s, gflops=round(rate / 1e9)
         )

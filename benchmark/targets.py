@@ -2,27 +2,23 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from benchmark.common import data
 from sonar_core.detection import Detection
 from sonar_core.frame import Frame
 from sonar_core.grid import Grid
 from sonar_perception.csas import detectors
 from sonar_perception.csas.alignment import Aligner, Alignment
 from sonar_perception.csas.config import SaliencyConfig
+from sonar_perception.csas.maps import find_targets
 from sonar_perception.csas.saliency import Saliency
-from sonar_perception.csas.scene import Result, Scene
-from sonar_perception.csas.targets import find_targets
+from sonar_perception.csas.scene import Scene
+from sonar_perception.targets.picture import Result
 from sonar_sim import circular, circular_scenes
 from sonar_sim.patch import Label
-from sonar_train.config import TrainingConfig
-from sonar_train.run import Run
-from sonar_train.shipped_saliency import shipped_task, simulated_samples
 
 _BETA_SQUARED = 0.3
 _ASPECTS = 36
@@ -52,7 +48,7 @@ def case(seed: int, count: int = 5) -> Case:
 def fuse(saliency: Saliency, tested: Case, count: int) -> Result:
     scene = Scene(saliency, tested.passes[0])
     for frame, alignment in zip(tested.passes[1:count], tested.alignments, strict=False):
-        scene.add(saliency.evidence(frame), alignment)
+        scene.add(frame, alignment)
     return scene.result()
 
 
@@ -133,43 +129,14 @@ def _outlined(saliency: np.ndarray, grid: Grid, level: float, filled: bool) -> R
 
 
 def network(cases: list[Case], model: str = "") -> Iterator[dict]:
-    config = SaliencyConfig(model=model)
-    runs = {f"{count} passes": (0, count, cases) for count in range(1, 6)}
-    runs |= {
-        f"3 passes, {name}": (output, 3, cases)
-        for name, output in (("supervised", 2), ("unsupervised", 3), ("both", 4))
-    }
-    grey = [
-        each._replace(
-            passes=[replace(f, layers={"coverage": f.layers["coverage"]}) for f in each.passes]
-        )
-        for each in cases
-    ]
-    runs["3 passes, reflectivity only"] = (0, 3, grey)
-    for name, (output, count, tested) in runs.items():
-        saliency = Saliency(config, output)
-        yield {
-            "method": f"MB-CEDN, {name}",
-            **measures([fuse(saliency, each, count) for each in tested], tested),
-        }
+    saliency = Saliency(SaliencyConfig(model=model))
+    for count in range(1, len(cases[0].passes) + 1):
+        results = [fuse(saliency, each, count) for each in cases]
+        yield {"method": f"the network, {count} passes", **measures(results, cases)}
+    results = [fuse(saliency, _without_aspect(each), 3) for each in cases]
+    yield {"method": "the network, 3 passes without aspect", **measures(results, cases)}
 
 
-def class_left_out(
-    cases: list[Case], folder: Path, scenes: int = 600, effort: float = 0.15
-) -> Iterator[dict]:
-    """Two short runs from nothing, one of which never sees an aircraft, tested on the aircraft."""
-    task = shipped_task("random")
-    aircraft = [each for each in cases if (each.label == Label.AIRCRAFT).any()]
-    every = list(simulated_samples(task, data("scenes").parent, range(scenes)))
-    for left_out in ("", Label.AIRCRAFT.name):
-        samples = [each for each in every if left_out not in each.item.line.split()]
-        task.train(
-            samples, Run(model := folder / "short.onnx", TrainingConfig(effort), left_out), model
-        )
-        saliency = Saliency(SaliencyConfig(model=str(model)))
-        figures = measures([fuse(saliency, each, 3) for each in aircraft], aircraft)
-        yield {
-            "method": f"a short run, {'without' if left_out else 'with'} aircraft",
-            "scenes": len(aircraft),
-            **figures,
-        }
+def _without_aspect(tested: Case) -> Case:
+    grey = [replace(each, layers={"coverage": each.layers["coverage"]}) for each in tested.passes]
+    return tested._replace(passes=grey)

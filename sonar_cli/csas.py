@@ -33,8 +33,9 @@ def command(paths: tuple[Path, ...], out: Path, **values: Any) -> None:
     """
     from sonar_core.readers.folder import files_of, is_bag
     from sonar_perception.csas.deliverables import LATEST
-    from sonar_perception.csas.saliency import CLASSICAL, SHIPPED
+    from sonar_perception.csas.saliency import CLASSICAL
     from sonar_perception.survey.store import Entry, fingerprint
+    from sonar_perception.targets.finder import SHIPPED
 
     is_folder = any(path.is_dir() and not is_bag(path) for path in paths)
     scenes = _scenes(paths, out) if is_folder else [(paths[0].resolve().stem, list(paths))]

@@ -15,10 +15,11 @@ from sonar_core.config import FrameConfig
 @click.option("--model", type=options.PATH, help="In place of the shipped one.")
 @options.settings(FrameConfig, only=("resolution", "decibels"))
 def command(task: str, data: Path, model: Path | None, **values: Any) -> None:
-    """Score a model on DATA/images/ against DATA/masks/, with pixels pooled."""
+    """Score a model on DATA/images/ against their masks or boxes, with pixels pooled."""
     from sonar_train.evaluation import SEGMENTERS, score
     from sonar_train.folder import read_folder
 
-    confusion = score(SEGMENTERS[task](model), read_folder(data), FrameConfig.pick(values))
+    items = read_folder(data, takes_boxes=task == "saliency")
+    confusion = score(SEGMENTERS[task](model), items, FrameConfig.pick(values))
     for name, value in confusion.figures().items():
         click.echo(f"{name}: {value}")

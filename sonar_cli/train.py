@@ -54,12 +54,17 @@ def geohazard(data: Path, out: Path, **values: Any) -> None:
 @options.settings(MbCednConfig, FoldConfig)
 @options.settings(FrameConfig, only=("resolution", "decibels"))
 def saliency(data: Path, out: Path, **values: Any) -> None:
-    """MB-CEDN target saliency, from DATA/images/ and the masks/ of some of them."""
+    """Targets, from DATA/images/ and the masks/, or YOLO or VOC labels/, of some of them."""
     _require_torch()
-    from sonar_train.saliency import SaliencyTask
+    from sonar_train.paper_saliency.task import PaperSaliencyTask
+    from sonar_train.targets.task import TargetTask
 
-    task = SaliencyTask(MbCednConfig.pick(values))
-    _segmenter(data, out, values, lambda _: task)
+    config, default = MbCednConfig.pick(values), MbCednConfig()
+    is_shipped = config.start == default.start
+    if is_shipped and (config.width, config.fold) != (default.width, default.fold):
+        raise InputError("--width and --fold are for the paper's network: give --start too")
+    task = TargetTask() if is_shipped else PaperSaliencyTask(config)
+    _segmenter(data, out, values, lambda _: task, takes_boxes=True)
 
 
 @_trainer("DATA")
@@ -113,12 +118,18 @@ def _from_reviews(data: Path, out: Path, values: dict[str, Any]) -> None:
         _say(out, train(survey, _run(out, values, filter(Path.exists, files)), out))
 
 
-def _segmenter(data: Path, out: Path, values: dict[str, Any], task: Callable[[Any], Any]) -> None:
+def _segmenter(
+    data: Path,
+    out: Path,
+    values: dict[str, Any],
+    task: Callable[[Any], Any],
+    takes_boxes: bool = False,
+) -> None:
     from sonar_train.folder import read_folder
     from sonar_train.segmentation import train
 
     folds = FoldConfig.pick(values)
-    items = read_folder(data, folds.group_by)
+    items = read_folder(data, folds.group_by, takes_boxes)
     run = _run(out, values, [path for item in items for path in (item.path, item.mask) if path])
     _say(out, train(task(items), items, FrameConfig.pick(values), folds.folds, run, out))
 

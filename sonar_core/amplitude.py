@@ -28,7 +28,8 @@ def level(amplitude: np.ndarray, valid: np.ndarray) -> np.ndarray:
     step = max(1, int(np.sqrt(amplitude.size) / 500))
     sample = amplitude[::step, ::step][valid[::step, ::step]]
     lit = sample[sample > 0]
-    return np.where(valid, amplitude / (np.median(lit) if len(lit) else 1), 0).astype(np.float32)
+    levelled = np.zeros(amplitude.shape, np.float32)
+    return np.divide(amplitude, np.median(lit) if len(lit) else 1, out=levelled, where=valid)
 
 
 def contrast(amplitude: np.ndarray, valid: np.ndarray) -> np.ndarray:
@@ -39,10 +40,9 @@ def contrast(amplitude: np.ndarray, valid: np.ndarray) -> np.ndarray:
 
 def to_grey(amplitude: np.ndarray, valid: np.ndarray) -> np.ndarray:
     """uint8 for the eye. 0 is kept for no data."""
-    grey = cv2.convertScaleAbs(
-        cv2.pow(amplitude * np.float32(1 / _WHITE), _GAMMA), alpha=254, beta=1
-    )
-    return grey * valid
+    shares = amplitude * np.float32(1 / _WHITE)
+    grey = cv2.convertScaleAbs(cv2.pow(shares, _GAMMA, shares), alpha=254, beta=1)
+    return np.multiply(grey, valid, out=grey)
 
 
 def from_grey(grey: np.ndarray) -> np.ndarray:

@@ -14,8 +14,8 @@ from sonar_core.tiling import tiles
 
 FORMAT_VERSION = 1
 METADATA_KEY = "sonar_auv"
-_SEAL = b"\x72\x1b\x0a\x0fsonar_auv_crc32\x12\x08"
-"""The start of one more ONNX metadata entry, whose value is eight hexadecimal digits."""
+CHECKSUM_KEY, _CHECKSUM_DIGITS, _CHECKSUM_ENTRY_BYTES = "sonar_auv_crc32", 8, 29
+"""A model file ends with that metadata entry: a flipped bit in a weight would go unnoticed."""
 _TILE, _CONTEXT = 1024, 64
 
 onnxruntime.disable_telemetry_events()  # For a program that imported it before this package.
@@ -47,9 +47,13 @@ class ModelCard:
         return json.dumps({"format_version": FORMAT_VERSION, **asdict(self)})
 
 
-def sealed(model: bytes) -> bytes:
-    """A serialized model with a checksum after it: a flipped bit in a weight would go unnoticed."""
-    return model + _SEAL + b"%08x" % zlib.crc32(model)
+def checksum(model: bytes) -> str:
+    return f"{zlib.crc32(model):0{_CHECKSUM_DIGITS}x}"
+
+
+def _is_damaged(data: bytes) -> bool:
+    body, entry = data[:-_CHECKSUM_ENTRY_BYTES], data[-_CHECKSUM_ENTRY_BYTES:]
+    return CHECKSUM_KEY.encode() in entry and not entry.endswith(checksum(body).encode())
 
 
 class Model:
@@ -62,8 +66,7 @@ class Model:
         providers = [name for name in wanted if name in onnxruntime.get_available_providers()]
         with reading(path, ValueError, TypeError, KeyError, AttributeError):
             data = path.read_bytes()
-            body = data[: -len(_SEAL) - 8]
-            if data.startswith(_SEAL, len(body)) and sealed(body) != data:
+            if _is_damaged(data):
                 raise InputError("damaged, or changed since it was trained")
             try:
                 self._session = onnxruntime.InferenceSession(data, options, providers)

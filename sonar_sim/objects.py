@@ -8,6 +8,7 @@ import numpy as np
 from sonar_sim.config import SeabedConfig
 from sonar_sim.noise import Area
 from sonar_sim.patch import TARGETS, Label, Patch
+from sonar_sim.wreckage import broken_hull
 
 LENGTHS_M = {
     Label.VESSEL: (7.0, 30.0),
@@ -28,6 +29,8 @@ class Thing(NamedTuple):
     """Picks its proportions and details."""
     buried: float = 0.0
     """The share of its height that is under the sediment."""
+    is_broken: bool = False
+    """For a vessel: an old wreck, open and in pieces."""
 
 
 def scattered(area: Area, config: SeabedConfig, reach: float = 1.0) -> Iterator[Thing]:
@@ -61,7 +64,7 @@ def place(thing: Thing, area: Area, patch: Patch, grain: np.ndarray, decay: np.n
         return
     rng = np.random.default_rng([thing.seed, 1])
     u, v = along / np.float32(thing.length_m / 2), across / np.float32(thing.length_m / 2)
-    shape, top = _SHAPES[thing.label](u, v, rng)
+    shape, top = (broken_hull if thing.is_broken else _SHAPES[thing.label])(u, v, rng)
     wear = decay[window] * rng.uniform(0.3, 1) * (thing.length_m > 3)
     height_m = (shape - thing.buried * top) * thing.length_m / 2
     proud = height_m > 0

@@ -24,18 +24,17 @@ class FoldConfig(Settings):
 
 @dataclass(frozen=True)
 class MbCednConfig(Settings):
-    width: int = setting(16, "Filters in the first layer. The paper has 64.", low=2, high=128)
-    fold: int = setting(2, "Cells a side that enter as one. The paper has 1.", low=1, high=4)
     start: str = setting(
         "shipped",
-        "First weights: shipped (width 16, fold 2), random, or a VGG16 like timm/vgg16.tv_in1k.",
+        "shipped goes on from that network. For the paper's: random, or a VGG16 like"
+        " timm/vgg16.tv_in1k.",
     )
-    side: int = setting(256, "Larger scenes are shrunk to this many cells.", low=32, high=2048)
-    second_looks: int = setting(
-        0,
-        "Candidates in a pass that are looked at again, enlarged. With few masks, leave it at 0.",
-        low=0,
-        high=32,
+    width: int = setting(16, "The paper's network: first filters. It has 64.", low=2, high=128)
+    fold: int = setting(
+        2, "The paper's network: cells a side that enter as one. It has 1.", low=1, high=4
+    )
+    side: int = setting(
+        256, "The paper's network: larger scenes are shrunk to this many cells.", low=32, high=2048
     )
 
 

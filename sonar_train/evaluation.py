@@ -16,6 +16,7 @@ from sonar_perception.csas.scene import Scene
 from sonar_perception.geohazard.config import GeohazardConfig
 from sonar_perception.geohazard.detector import Detector
 from sonar_perception.geohazard.line import scan
+from sonar_train.boxes import boxes_round, filled, has_boxes
 from sonar_train.folder import Item, read_mask, shows_no_seabed
 
 Segment = Callable[[Source], np.ndarray]
@@ -79,6 +80,8 @@ def compare(
                 if not shows_no_seabed(error):
                     raise
                 found = np.zeros_like(truth)
+            if has_boxes(item.mask):  # Boxes can judge only boxes.
+                found = filled(boxes_round(found), found.shape)
             yield item, found, truth
 
 

@@ -40,8 +40,12 @@ def predict(network: nn.Module, inputs: np.ndarray | torch.Tensor) -> np.ndarray
 
 def forward(network: nn.Module, inputs: np.ndarray | torch.Tensor) -> torch.Tensor:
     tensor = torch.as_tensor(inputs).to(DEVICE, torch.float32, memory_format=torch.channels_last)
-    with torch.autocast(DEVICE.type, torch.bfloat16, enabled=_has_bfloat16()):
+    with autocast():
         return network(tensor).float()
+
+
+def autocast() -> torch.autocast:
+    return torch.autocast(DEVICE.type, torch.bfloat16, enabled=_has_bfloat16())
 
 
 @cache

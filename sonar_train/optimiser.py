@@ -71,10 +71,11 @@ def make_replayable(rules: list[torch.optim.Optimizer], device: torch.device) ->
 def optimisers(
     learning: list[nn.Parameter], muon: bool, rate_shares: dict[nn.Parameter, float]
 ) -> list[torch.optim.Optimizer]:
-    """AdamW for all, or with `muon` only for heads, norms and layers too wide to whiten quickly."""
+    """AdamW for all. With `muon`, it keeps heads, norms, very wide layers and `rate_shares`."""
 
     def is_whitened(each: nn.Parameter) -> bool:
-        return muon and each.ndim == 4 and min(each.shape[:2]) > 8 and len(each) <= _MAX_FILTERS
+        is_filter = each.ndim == 4 and min(each.shape[:2]) > 8 and len(each) <= _MAX_FILTERS
+        return muon and is_filter and each not in rate_shares
 
     filters = [each for each in learning if is_whitened(each)]
     rest = [each for each in learning if not is_whitened(each)]

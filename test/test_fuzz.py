@@ -12,10 +12,11 @@ from benchmark import endless
 from benchmark.jsf_writer import write_jsf
 from benchmark.xtf_writer import write_xtf
 from sonar_core.errors import InputError
-from sonar_core.inference import Model, sealed
+from sonar_core.inference import Model
 from sonar_core.readers import open_source
 from sonar_nav_tr import route_file
 from sonar_nav_tr.route import Route
+from sonar_train.export import sealed
 from support import FIXTURES, texture
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")

@@ -176,5 +176,5 @@ def test_passes_of_two_scenes_are_fused_as_the_library_does(graph):
     ]
     saliency = Saliency()
     scene = Scene(saliency, made[3][0])
-    scene.add(saliency.evidence(made[3][1]), Aligner().align(*made[3]))
+    scene.add(made[3][1], Aligner().align(*made[3]))
     assert from_image(fused[-1]) == approx(scene.result().saliency, abs=1e-3)

@@ -1,8 +1,6 @@
 """Wrecks, as `geohazards` searches a line for them."""
 
 import math
-import subprocess
-import sys
 from dataclasses import replace
 
 import numpy as np
@@ -12,20 +10,23 @@ from pytest import approx
 from benchmark import wrecks
 from sonar_core.config import FrameConfig
 from sonar_core.detection import Detection
-from sonar_core.inference import Model
+from sonar_core.frame import Frame
+from sonar_core.grid import Grid
 from sonar_core.pose import Pose
 from sonar_core.readers import open_source
 from sonar_core.sidescan.builder import FrameBuilder
+from sonar_perception.csas.saliency import Saliency
 from sonar_perception.geohazard.detector import Detector
 from sonar_perception.geohazard.line import scan
-from sonar_perception.targets.candidates import Candidate, merged
+from sonar_perception.targets import view
+from sonar_perception.targets.candidates import Candidate, Mask, candidates, merged
 from sonar_perception.targets.search import TargetSearch, without_debris
 from sonar_sim.config import SeabedConfig, SonarConfig, VehicleConfig
 from sonar_sim.objects import Thing
 from sonar_sim.patch import Label
 from sonar_sim.seabed import Seabed
 from sonar_sim.survey import Survey
-from support import real
+from support import real, speckled
 
 SQUARE = np.array([(0, 0), (1, 0), (1, 1), (0, 1)], float)
 
@@ -56,13 +57,26 @@ def test_a_long_line_gives_its_wreck_on_the_way_and_holds_little(frames):
 
 
 def test_opinions_are_averaged_and_a_part_is_not_another_target():
-    def box(odds, *bounds):
-        return Candidate(Pose(), np.array(bounds, float), SQUARE, odds)
+    def box(odds, *bounds, cell_m=1.0):
+        mask = Mask(Grid(Pose(), cell_m, (1, 1)), np.ones((1, 1)))
+        return Candidate(Pose(), np.array(bounds, float), mask, odds)
 
     found = [box(2, 0, 0, 40, 10), box(2, 2, 0, 42, 10), box(1, 0, 0, 8, 8), box(0, 50, 0, 60, 9)]
     (first, parts), (second, _) = merged(found)
     assert first.bounds == approx([1, 0, 41, 10]) and len(parts) == 3
     assert second.bounds == approx([50, 0, 60, 9])
+    ((finer_wins, _),) = merged([box(2, 0, 0, 40, 10), box(2, 5, 0, 45, 10, cell_m=2.0)])
+    assert finer_wins.bounds == approx([1, 0, 41, 10])
+    ((whole, _),) = merged([box(2, 0, 0, 140, 30, cell_m=2.0), box(1, 0, 0, 80, 30)])
+    assert whole.bounds == approx([0, 0, 140, 30])
+
+
+def test_a_box_that_takes_in_the_shadow_is_drawn_towards_its_mask():
+    outputs = np.full((view.MASK.stop, 8, 8), -9.0, "f4")
+    outputs[view.SCORE, 3, 3], outputs[view.REACH] = 9, 20
+    outputs[view.MASK, 1:4, 1:6] = 5
+    (found,) = candidates(outputs, Grid(Pose(), 1.0, (64, 64)))
+    assert found.bounds == approx([8, -40, 48, -8], abs=0.01)
 
 
 def test_what_lies_within_a_target_is_its_debris():
@@ -83,11 +97,18 @@ def test_a_real_wreck_that_it_never_saw_is_one_target(name, length_m):
     assert wreck.length_m == approx(length_m, rel=0.25)
 
 
-def test_the_model_is_remade_without_real_data(tmp_path):
-    pytest.importorskip("torch")
-    options = ["--start", "random", "--scenes", "6", "--steps", "3"]
-    command = [sys.executable, "-m", "sonar_train.shipped_targets", tmp_path / "a.onnx", *options]
-    subprocess.run(command, check=True, capture_output=True)
-    model = Model(tmp_path / "a.onnx", "targets")
-    assert model.run(np.zeros((1, 2, 64, 96), "f4")).shape == (1, 6, 8, 12)
-    assert [each.name for each in tmp_path.iterdir()] == ["a.onnx"]
+def test_csas_finds_a_wreck_in_a_long_picture(frames):
+    mosaic = np.ones((500, 2500), "f4")
+    grid = Grid(Pose(-200, 50), 0.2, mosaic.shape)
+    seabed = speckled(mosaic, 0) ** 0.5
+    for frame in frames:
+        own = frame.resampled(0.2).on(grid)
+        seabed = np.where(np.isnan(own), seabed, own)
+    (wreck,) = Saliency().find(Frame(grid, seabed, mosaic > 0, mosaic > 0)).detections
+    assert math.dist(wreck.pose[:2], (45, -20)) < 4 and wreck.length_m == approx(24, rel=0.25)
+
+
+def test_a_close_view_tells_small_targets_from_boulders():
+    """It finds about half of them. The rest stay boulders."""
+    targets, boulders = wrecks.small_targets(5_000_000, lines=1)
+    assert targets["given_as_target"] >= 2 and boulders["given_as_target"] == 0

@@ -11,20 +11,21 @@ from sonar_core.errors import InputError
 from sonar_core.inference import Model, ModelCard
 from sonar_core.writers.files import write_png
 from sonar_perception.csas import saliency
-from sonar_perception.csas.channels import CHANNELS
 from sonar_perception.csas.config import SaliencyConfig
+from sonar_perception.csas.maps import CHANNELS
 from sonar_perception.csas.scene import Scene
 from sonar_train import evaluation, report
 from sonar_train.config import MbCednConfig, ProxyConfig, TrainingConfig
 from sonar_train.export import export
 from sonar_train.folder import Item, read_folder, read_mask
 from sonar_train.geohazard.from_masks import GeohazardTask
-from sonar_train.glad import glad
 from sonar_train.loop import fit
 from sonar_train.optimiser import Muon
+from sonar_train.paper_saliency.glad import glad
+from sonar_train.paper_saliency.task import PaperSaliencyTask
 from sonar_train.run import Run
-from sonar_train.saliency import SaliencyTask
 from sonar_train.samples import Sample, read_samples
+from sonar_train.targets.task import TargetTask
 from support import run, speckled, texture
 
 MASK = np.pad(np.ones((6, 9), bool), 8)
@@ -48,12 +49,11 @@ def test_a_saliency_model_whose_card_names_no_views_sees_the_whole_picture(tmp_p
         ((256, 120), {}, 256),
         ((90, 90), {}, 160),
         ((600, 600), {"side": 600}, 256),
-        ((256, 256), {"second_looks": 2}, 160),
         ((160, 160), {"fold": 3}, 168),
     ],
 )
 def test_a_saliency_view_holds_as_much_of_a_picture_as_fits(shape, settings, side, tmp_path):
-    task, path = SaliencyTask(MbCednConfig(2, start="random", **settings)), tmp_path / "s.onnx"
+    task, path = PaperSaliencyTask(MbCednConfig("random", 2, **settings)), tmp_path / "s.onnx"
     truth = np.zeros(shape, "f2")
     truth[30:50, 40:70] = 1
     channels = task.channels(frame_of(speckled(1 + 4 * truth.astype("f4"), 1))).astype("f2")
@@ -167,40 +167,20 @@ def test_a_report_shows_a_marked_picture_that_has_no_data(tmp_path):
     assert "blank.png: the mask in green" in report.report_path(model).read_text()
 
 
-def test_train_saliency_and_flow_give_models_that_csas_takes(survey, tmp_path):
-    run(
-        "train",
-        "saliency",
-        survey,
-        "--out",
-        tmp_path / "s.onnx",
-        "--width",
-        4,
-        "--start",
-        "random",
-        "--second-looks",
-        2,
-        "--effort",
-        0.001,
-    )
-    assert Model(tmp_path / "s.onnx", "saliency").card.recipe["second_looks"] == 2
+def test_the_paper_s_network_and_a_flow_model_serve_csas(survey, tmp_path):
+    paper = ("--width", 4, "--start", "random", "--effort", 0.001)
+    run("train", "saliency", survey, "--out", tmp_path / "s.onnx", *paper)
+    assert Model(tmp_path / "s.onnx", "saliency").card.recipe["width"] == 4
     run("train", "flow", survey, "--out", tmp_path / "f.onnx", "--effort", 0.001)
-    one = survey / "images" / "line0_tile0.yaml"
-    run(
-        "csas",
-        one,
-        one,
-        "--model",
-        tmp_path / "s.onnx",
-        "--flow-model",
-        tmp_path / "f.onnx",
-        "--out",
-        tmp_path,
-    )
-    assert np.abs(np.load(tmp_path / "flow_1.npy")).mean() < 0.2
-    assert "where a saliency model is needed" in run(
-        "csas", one, "--model", tmp_path / "f.onnx", "--out", tmp_path, status=1
-    )
+    seabed, passes = 40 * texture(0, (220, 220)), [tmp_path / "a.png", tmp_path / "b.png"]
+    for seed, (path, view) in enumerate(zip(passes, (seabed[9:, 14:], seabed), strict=True)):
+        write_png(path, speckled(view[:200, :200], seed).clip(1, 250).astype("u1"))
+    models = ("--model", tmp_path / "s.onnx", "--flow-model", tmp_path / "f.onnx")
+    out = ("--resolution", 0.05, "--out", tmp_path / "out")
+    run("csas", *passes, *models, *out)
+    assert np.median(np.load(tmp_path / "out/flow_1.npy"), (0, 1)) == approx((14, 9), abs=0.3)
+    said = run("csas", passes[0], "--model", tmp_path / "f.onnx", *out, status=1)
+    assert "where a saliency model is needed" in said
 
 
 @pytest.mark.parametrize("kind", ["geohazard", "saliency"])
@@ -214,11 +194,7 @@ def test_a_mask_lies_on_what_it_marks(tmp_path, kind):
         (tmp_path / name).mkdir()
         Image.fromarray(image.astype("u1")).save(tmp_path / name / "a.png")
     items, config = read_folder(tmp_path), FrameConfig(resolution=0.1)
-    task = (
-        SaliencyTask(MbCednConfig())
-        if kind == "saliency"
-        else GeohazardTask(ProxyConfig(), items, config)
-    )
+    task = TargetTask() if kind == "saliency" else GeohazardTask(ProxyConfig(), items, config)
     (sample,) = read_samples(
         items, config, task.frames, lambda f: f.amplitude[None], lambda _: None
     )

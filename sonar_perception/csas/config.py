@@ -10,7 +10,9 @@ class SaliencyConfig(Settings):
     model: str = setting(
         "", "A model from `train saliency`, or `classical`. Empty uses the shipped one."
     )
-    threshold: float = setting(0.5, "Saliency from which a cell is a target.", low=0.01, high=0.99)
+    threshold: float = setting(
+        0.0, "Probability from which a target is reported. 0 uses the model's own.", low=0, high=1
+    )
     threads: int = setting(1, "Threads for the network.", low=1, high=256)
 
 

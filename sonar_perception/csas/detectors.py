@@ -11,6 +11,8 @@ from sonar_core.filters import blur, masked_blur, resize
 from sonar_core.frame import Frame
 
 _SIDE = 256
+_THUMBNAIL, _THUMBNAIL_BLUR = 64, 1.3
+_BOX_RADII = (12, 24, 48, 28, 56, 112)
 
 
 def contrast(frame: Frame) -> np.ndarray:
@@ -38,13 +40,21 @@ def anisotropy(frame: Frame) -> np.ndarray:
 
 
 def spectral_residual(frame: Frame) -> np.ndarray:
-    """Hou and Zhang, 2007."""
-    return _opencv(cv2.saliency.StaticSaliencySpectralResidual_create(), frame)
+    """Hou and Zhang, 2007: what is left of a thumbnail without the smooth part of its spectrum."""
+    thumbnail = resize(_grey(frame), (_THUMBNAIL, _THUMBNAIL))
+    spectrum = np.fft.fft2(thumbnail)
+    expected = np.exp(cv2.blur(np.log1p(np.abs(spectrum)), (3, 3)))
+    unexpected = np.abs(np.fft.ifft2(spectrum / expected)).astype(np.float32)
+    energy = np.square(blur(unexpected, _THUMBNAIL_BLUR))
+    return _smoothed(resize(energy, frame.grid.shape), frame)
 
 
 def fine_grained(frame: Frame) -> np.ndarray:
-    """Montabone and Soto, 2010."""
-    return _opencv(cv2.saliency.StaticSaliencyFineGrained_create(), frame)
+    """Montabone and Soto, 2010: each cell against boxes round it, brighter or darker."""
+    grey = blur(_grey(frame), 1.0)
+    differences = np.array([grey - cv2.blur(grey, (2 * r + 1, 2 * r + 1)) for r in _BOX_RADII])
+    brighter, darker = (np.maximum(sign * differences, 0).sum(axis=0) for sign in (1, -1))
+    return _smoothed(_to_one(brighter) + _to_one(darker), frame)
 
 
 DETECTORS: dict[str, Callable[[Frame], np.ndarray]] = {
@@ -64,10 +74,17 @@ def fused(frame: Frame) -> np.ndarray:
     return np.sqrt(maps[-1] * maps[-2])
 
 
-def _opencv(detector: "cv2.saliency.Saliency", frame: Frame) -> np.ndarray:
-    grey = to_grey(np.where(frame.valid, frame.amplitude, np.float32(1)), np.ones_like(frame.valid))
-    saliency = detector.computeSaliency(grey)[1].astype(np.float32)
-    return _standing_out(blur(saliency, max(frame.grid.shape) / 100), frame, 0.01)
+def _grey(frame: Frame) -> np.ndarray:
+    amplitude = np.where(frame.valid, frame.amplitude, np.float32(1))
+    return to_grey(amplitude, np.ones_like(frame.valid)).astype(np.float32)
+
+
+def _to_one(values: np.ndarray) -> np.ndarray:
+    return values / max(float(values.max()), 1e-9)
+
+
+def _smoothed(saliency: np.ndarray, frame: Frame) -> np.ndarray:
+    return _standing_out(blur(_to_one(saliency), max(frame.grid.shape) / 100), frame, 0.01)
 
 
 def _standing_out(values: np.ndarray, frame: Frame, least_spread: float) -> np.ndarray:

@@ -3,7 +3,7 @@
 import json
 import logging
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from pathlib import Path
@@ -17,21 +17,24 @@ from sonar_core.frame import Frame
 from sonar_core.ping import Odometry
 from sonar_core.readers.recording import Recording
 from sonar_core.readers.source import Source
+from sonar_core.tiling import tiles
 from sonar_core.writers.files import write_png
 from sonar_core.writers.geotiff import write_geotiff
 from sonar_perception.csas import report
 from sonar_perception.csas.alignment import Aligner, Alignment
-from sonar_perception.csas.saliency import Evidence, Saliency
-from sonar_perception.csas.scene import Result, Scene
+from sonar_perception.csas.saliency import Saliency
+from sonar_perception.csas.scene import Scene
 from sonar_perception.geohazard.coverage import Footprint
 from sonar_perception.geohazard.imagery import StoredFrame
 from sonar_perception.geohazard.line import TRACK, Line
 from sonar_perception.geohazard.line_file import write_line
 from sonar_perception.survey.store import IMAGERY, LINE, MASK
+from sonar_perception.targets.picture import Result
 
 OUTPUTS, FIGURES = "outputs", "figures.json"
 """In a scan's folder: the files that are delivered as they are, and the pictures for reports."""
 _NAVIGATION_ERROR_M = 50.0
+_TILE_CELLS, _OVERLAP_CELLS = 2048, 4
 
 
 def fuse(
@@ -44,29 +47,28 @@ def fuse(
 ) -> list[Source]:
     """Gives the passes that were left out."""
 
-    def look(source: Source) -> tuple[Frame, Evidence, Alignment | None]:
+    def look(source: Source) -> tuple[Frame, Alignment | None]:
         with reading(source.path):
             frame = source.whole()
-        evidence = saliency.evidence(frame)
         if source is first:
-            return frame, evidence, None
+            return frame, None
         reference = looks[0].result()[0]
         alignment = aligner.align(reference, frame)
         if _are_apart(first, reference, source, frame):
             alignment = alignment._replace(confidence=0.0)
-        return frame, evidence, alignment
+        return frame, alignment
 
     first, refused = sources[0], []
     (folder / OUTPUTS).mkdir(parents=True)
     with ThreadPoolExecutor(min(cores, len(sources))) as pool:
         looks = [pool.submit(look, first)]
         later = pool.map(look, sources[1:])
-        scene = Scene(saliency, *looks[0].result()[:2])
+        scene = Scene(saliency, looks[0].result()[0])
         figures = [report.pass_figure(first.path.name, scene.reference, None)]
-        for number, (frame, evidence, alignment) in enumerate(later, 1):
+        for number, (frame, alignment) in enumerate(later, 1):
             assert alignment
             progress(number / len(sources))
-            scene.add(evidence, alignment)
+            scene.add(frame, alignment)
             path = sources[number].path
             if not alignment.accepted:
                 refused.append(sources[number])
@@ -108,5 +110,13 @@ def _keep(folder: Path, source: Source, reference: Frame, result: Result) -> Non
         unknown = math.nan
         line.track = np.array([(e.time_s, unknown, e.x, e.y, e.yaw, unknown) for e in poses], TRACK)
     with (folder / IMAGERY).open("wb") as file:
-        line.frames = [StoredFrame.write(reference, file)]
+        line.frames = [StoredFrame.write(each, file) for each in _in_tiles(reference)]
     write_line(folder / LINE, line)
+
+
+def _in_tiles(picture: Frame) -> Iterator[Frame]:
+    """So that a close-up need not unpack the whole of a large picture."""
+    for rows, columns in tiles(picture.grid.shape, _TILE_CELLS, _OVERLAP_CELLS):
+        window = rows.whole, columns.whole
+        valid = picture.valid[window]
+        yield Frame(picture.grid.part(*window), picture.amplitude[window], valid, valid)

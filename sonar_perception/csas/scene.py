@@ -4,83 +4,81 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from scipy.special import expit
 
 from sonar_core.amplitude import level
-from sonar_core.detection import Detection
+from sonar_core.aperture import SINGLE_LOOK, aspect_of, coverage_of, has_aperture
 from sonar_core.filters import resize
 from sonar_core.frame import Frame
 from sonar_perception.csas.alignment import Alignment
-from sonar_perception.csas.saliency import Evidence, Saliency
-from sonar_perception.csas.targets import BY_DETECTORS, ONE_LOOK, WITH_ASPECT, find_targets
+from sonar_perception.csas.saliency import Saliency
 from sonar_perception.csas.texture import cells
+from sonar_perception.targets.picture import Result, finest_view
 
-_TOGETHER = 0.85
-"""The weight of the passes' echoes taken together, beside that of their separate opinions."""
+_UNHEARD = 1e-6
 
 
-class Result(NamedTuple):
-    """On the reference's grid."""
+class Echoes(NamedTuple):
+    """What one pass brings to a scene: (rows, columns) planes that add up over passes."""
 
-    saliency: np.ndarray
-    """(rows, columns) float32, 0 to 1."""
-    mask: np.ndarray
-    detections: list[Detection]
+    coverage: np.ndarray
+    power: np.ndarray
+    """Weighted by the coverage."""
+    east: np.ndarray
+    """With `north`, the aspect as a vector, weighted by the power."""
+    north: np.ndarray
+
+    @classmethod
+    def of(cls, frame: Frame) -> "Echoes":
+        """On cells no finer than the search needs."""
+        view = finest_view(frame)
+        coverage = coverage_of(view) * view.valid
+        power = coverage * np.square(view.amplitude)
+        return cls(coverage, power, *(aspect_of(view) * power))
 
 
 class Scene:
-    def __init__(
-        self, saliency: Saliency, reference: Frame, evidence: Evidence | None = None
-    ) -> None:
-        self.reference, self._saliency, self._passes = reference, saliency, 1
-        self._total = (evidence or saliency.evidence(reference)).planes.copy()
+    """Arcs of a circle that each show part of a target add up to a fuller aperture."""
 
-    def add(self, evidence: Evidence, alignment: Alignment) -> None:
+    def __init__(self, saliency: Saliency, reference: Frame) -> None:
+        self.reference, self._saliency = reference, saliency
+        self._total: Echoes | None = None
+
+    def add(self, frame: Frame, alignment: Alignment) -> None:
         """A pass that did not align is left out."""
         if alignment.accepted:
-            self._total += _warped(evidence, alignment.flow, self._total[0].shape)
-            self._passes += 1
+            total = self._total or Echoes.of(self.reference)
+            added = _warped(frame, alignment.flow, total.power.shape)
+            self._total = Echoes(*np.add(total, added))
 
     def result(self) -> Result:
-        total, weight = self._total[:2]
-        odds = total / np.maximum(weight, 1e-9)
-        rule = BY_DETECTORS
-        if self._saliency.model:
-            rule = WITH_ASPECT if self._total[4:].any() else ONE_LOOK
-        if self._passes > 1 and rule is WITH_ASPECT:
-            odds += _TOGETHER * (self._saliency.odds(self._together())[0] - odds)
-        grid = self.reference.grid
-        saliency = resize(np.where(weight > 1e-9, expit(odds), np.float32(0)), grid.shape)
-        return Result(
-            saliency, *find_targets(saliency, grid, self._saliency.config.threshold, rule)
-        )
+        if self._total is None:
+            return self._saliency.find(self.reference)
+        saliency, mask, detections = self._saliency.find(self._together(self._total))
+        shape = self.reference.grid.shape
+        return Result(resize(saliency, shape), resize(mask.astype("f4"), shape) > 0.5, detections)
 
-    def _together(self) -> Frame:
-        """Arcs of a circle that each show part of a target add up to a fuller aperture."""
-        heard, power, east, north = self._total[2:]
-        valid, grid = heard > 1e-6, self.reference.grid
-        amplitude = level(np.sqrt(power / np.maximum(heard, 1e-6)), valid)
-        aspect = np.dstack([east, north]) / np.maximum(power, 1e-9)[..., None]
-        cell_m = grid.resolution_m * grid.shape[0] / len(heard)
-        layers = {"aspect": aspect, "coverage": np.minimum(heard, 1)}
-        return Frame(
-            grid._replace(resolution_m=cell_m, shape=heard.shape),
-            amplitude,
-            valid,
-            valid,
-            layers=layers,
-        )
+    def _together(self, total: Echoes) -> Frame:
+        valid, grid = total.coverage > _UNHEARD, self.reference.grid
+        amplitude = level(np.sqrt(total.power / np.maximum(total.coverage, _UNHEARD)), valid)
+        layers = {}
+        if has_aperture(self.reference):
+            power = np.maximum(total.power, _UNHEARD**2)
+            layers["aspect"] = np.dstack([total.east / power, total.north / power])
+            layers["coverage"] = total.coverage.clip(SINGLE_LOOK, 1)
+        cell_m = grid.resolution_m * max(grid.shape) / max(valid.shape)
+        own = grid.centred(grid.centre, cell_m, valid.shape)
+        return Frame(own, amplitude, valid, valid, layers=layers)
 
 
-def _warped(evidence: Evidence, flow: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
-    """The planes on the reference's own, with their aspects turned as the pass is."""
-    there = cv2.resize(flow, shape[::-1]) + (cells(shape) + 0.5) * _scale(flow.shape, shape)
-    places = there * _scale(evidence.planes.shape[1:], evidence.shape) - np.float32(0.5)
-    planes = np.array([cv2.remap(each, places, None, cv2.INTER_LINEAR) for each in evidence.planes])
-    turn = np.angle(complex(*(there[:, -1] - there[:, 0]).mean(axis=0)))
-    turned = (planes[4] + 1j * planes[5]) * np.exp(1j * turn)
-    planes[4:] = turned.real, turned.imag
-    return planes
+def _warped(frame: Frame, flow: np.ndarray, shape: tuple[int, ...]) -> Echoes:
+    """A pass's echoes on planes of that shape, which cover the reference as `flow` does."""
+    echoes = Echoes.of(frame)
+    pixels = cv2.resize(flow, shape[::-1]) + (cells(shape) + 0.5) * _scale(flow.shape, shape)
+    places = pixels * _scale(echoes.power.shape, frame.grid.shape) - np.float32(0.5)
+    moved = Echoes(*(cv2.remap(each, places, None, cv2.INTER_LINEAR) for each in echoes))
+    turn = np.angle(complex(*(pixels[:, -1] - pixels[:, 0]).mean(axis=0)))
+    aspect = (moved.east + 1j * moved.north) * np.complex64(np.exp(1j * turn))
+    return moved._replace(east=aspect.real, north=aspect.imag)
 
 
 def _scale(shape: tuple[int, ...], other: tuple[int, ...]) -> np.ndarray:

@@ -57,8 +57,9 @@ class Detector:
             runs_on = any(parts.get(each, frame.track is None) for each in group)
             runs_on &= whole.length_m < _MAX_OUTCROP_M
             (self._open if runs_on else finished).append(whole)
-        targets = self._targets.add(frame) if self._targets else []
-        return Findings(mask, targets + self._labelled(finished))
+        hazards = self._labelled(finished)
+        targets = self._targets.add(frame, hazards) if self._targets else []
+        return Findings(mask, targets + hazards)
 
     def flush(self) -> list[Detection]:
         """What was still waiting for a neighbour when the frames ended."""

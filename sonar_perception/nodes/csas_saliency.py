@@ -17,7 +17,7 @@ from sonar_core.ros.run import run
 from sonar_perception.csas.alignment import Alignment
 from sonar_perception.csas.config import SaliencyConfig
 from sonar_perception.csas.report import pass_picture
-from sonar_perception.csas.saliency import Evidence, Saliency
+from sonar_perception.csas.saliency import Saliency
 from sonar_perception.csas.scene import Scene
 from sonar_perception.nodes.inspect_action import InspectAction
 from sonar_perception.nodes.inspection_service import InspectionConfig, InspectionService
@@ -30,7 +30,7 @@ _MAX_PASSES = 8
 class _Held:
     """A scene's passes and alignments, which may come in any order."""
 
-    passes: dict[int, tuple[Frame, Evidence]] = field(default_factory=dict)
+    passes: dict[int, Frame] = field(default_factory=dict)
     alignments: dict[int, CsasAlignment] = field(default_factory=dict)
     fused: dict[int, Scene] = field(default_factory=dict)
     """By the id of the reference pass."""
@@ -64,11 +64,8 @@ class CsasSaliencyNode(SonarNode):
 
     def _on_pass(self, message: CsasPass) -> None:
         frame, held = frames.from_message(message.frame), self._scenes.get(message.scene_id, _Held)
-        evidence = self._saliency.evidence(frame)
-        held.passes[message.pass_id] = frame, evidence
-        self._publish(
-            message.frame.header, message.scene_id, Scene(self._saliency, frame, evidence)
-        )
+        held.passes[message.pass_id] = frame
+        self._publish(message.frame.header, message.scene_id, Scene(self._saliency, frame))
         self._fuse(message.scene_id, held)
 
     def _on_alignment(self, message: CsasAlignment) -> None:
@@ -80,16 +77,16 @@ class CsasSaliencyNode(SonarNode):
         for pass_id, message in list(held.alignments.items()):
             reference_id = message.reference_pass_id
             if reference_id in held.passes and reference_id not in held.fused:
-                held.fused[reference_id] = Scene(self._saliency, *held.passes.pop(reference_id))
+                held.fused[reference_id] = Scene(self._saliency, held.passes.pop(reference_id))
             if reference_id not in held.fused or pass_id not in held.passes:
                 continue
             del held.alignments[pass_id]
-            scene, (_, evidence) = held.fused[reference_id], held.passes.pop(pass_id)
+            scene, frame = held.fused[reference_id], held.passes.pop(pass_id)
             if message.accepted and pass_id not in held.done:  # A pass sent twice counts once.
                 flow = from_image(message.flow).astype(np.float32, copy=False)
                 if flow.shape != (*scene.reference.grid.shape, 2):
                     raise InputError("flow is not on the grid of the reference pass")
-                scene.add(evidence, Alignment(flow, 1.0))
+                scene.add(frame, Alignment(flow, 1.0))
                 held.done.add(pass_id)
             self._publish(message.header, scene_id, scene, is_fused=True)
         for waiting in (held.passes, held.alignments):

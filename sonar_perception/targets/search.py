@@ -1,36 +1,44 @@
-"""Searches a line for targets at three scales, each as soon as enough of it has gone by."""
+"""Searches a line for targets at several scales, each as soon as enough of it has gone by."""
 
 import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
-import numpy as np
 import shapely
-from scipy.special import expit
 
 from sonar_core.detection import Detection, Sighting
 from sonar_core.frame import Frame
 from sonar_core.inference import Model
-from sonar_perception.geohazard.outlines import Box, polygon
-from sonar_perception.targets.candidates import Candidate, candidates, merged
-from sonar_perception.targets.trail import Trail, View
-from sonar_perception.targets.view import LARGEST_CELLS, network_input
+from sonar_perception.geohazard.outlines import polygon
+from sonar_perception.targets.candidates import Candidate, merged
+from sonar_perception.targets.close_view import close_view
+from sonar_perception.targets.finder import LABEL, SHIPPED, SLACK_CELLS, TASK, Finder
+from sonar_perception.targets.trail import Trail
+from sonar_perception.targets.view import LARGEST_CELLS, SMALLEST_CELLS
 
-SHIPPED = Path(__file__).parents[1] / "models" / "targets.onnx"
-LABEL = "target"
 CELLS_M = (0.18, 0.42, 1.0)
-"""Together they show the network anything from 5 to 160 m long."""
+"""Together they show the network anything from 4 to 160 m long."""
+_SMALL_M = (1.0, SMALLEST_CELLS * CELLS_M[0])
+"""The lengths of the hazards that get a close view, since those scales are too coarse for them."""
+_BOULDERS_A_TARGET = 10
+"""Of that size, as assumed for real seabed. In training there are about as many of each."""
 _MAX_COARSENING = 2.0
 """A view has cells no finer than the frames'. From this much coarser, the next view serves."""
 _CONTEXT_CELLS = LARGEST_CELLS * 0.55
 _STEP_CELLS, _MAX_STEP_M = 400, 100.0
 """Longer steps repeat less context, but keep the vehicle waiting."""
-_SLACK_CELLS = 8
-"""Two views may each put a target's middle just on the other's side of their border."""
 _MAX_GAP_M = 50.0
 _DEBRIS_M, _DEBRIS_SHARE = 1.0, 0.5
 _LIKELY = 0.5
 """A target that is more likely wrong than right must not hide real boulders."""
+
+
+class _Seen(NamedTuple):
+    candidate: Candidate
+    travel_m: float
+    """Where it was abeam."""
+    sighting: Sighting
 
 
 class TargetSearch:
@@ -38,17 +46,21 @@ class TargetSearch:
 
     def __init__(self, model: Path = SHIPPED, threshold: float = 0.0, threads: int = 1) -> None:
         """A `threshold` of 0 is the model's own."""
-        self._model = Model(model, "targets", threads)
-        self._threshold = threshold or self._model.card.threshold
+        self._finder = Finder(Model(model, TASK, threads))
+        self._threshold = threshold or self._finder.model.card.threshold
         self._finest_m: float
         self._searched_m: dict[float, float]
         """The travel up to which each view has been searched, by the size of its cells."""
         self._start()
 
-    def add(self, frame: Frame) -> list[Detection]:
-        found = self.flush() if self._trail and self._trail.gap_m(frame) > _MAX_GAP_M else []
+    def add(self, frame: Frame, hazards: Sequence[Detection] = ()) -> list[Detection]:
+        """`hazards` are the boulders found in this frame. Some may be small targets."""
+        is_new_line = self._trail and self._trail.gap_m(frame) > _MAX_GAP_M
+        found = self.flush() if is_new_line else []
         self._trail.add(frame)
         self._finest_m = min(self._finest_m, frame.grid.resolution_m)
+        for hazard in hazards:
+            self._waiting += self._close_to(hazard, frame)
         for cell_m, searched_m in self._searched_m.items():
             ready_m = self._trail.travel_m - _CONTEXT_CELLS * cell_m
             if ready_m - searched_m >= min(_STEP_CELLS * cell_m, _MAX_STEP_M):
@@ -65,65 +77,42 @@ class TargetSearch:
     def _start(self) -> None:
         self._trail, self._finest_m = Trail(CELLS_M), math.inf
         self._searched_m = dict.fromkeys(CELLS_M, 0.0)
-        self._waiting: dict[int, tuple[Candidate, float, Sighting]] = {}
-        """With the travel at which each was abeam, by its `id`."""
+        self._waiting: list[_Seen] = []
+
+    def _close_to(self, hazard: Detection, frame: Frame) -> Iterator[_Seen]:
+        is_small = _SMALL_M[0] <= hazard.length_m <= _SMALL_M[1]
+        if is_small and (close := close_view(frame, hazard)):
+            travel_m = self._trail.travel_m if frame.track else math.nan
+            for each in self._finder.candidates(close):
+                doubted = self._finder.where_rarer(each, _BOULDERS_A_TARGET)
+                yield _Seen(doubted, travel_m, hazard.sighting)
 
     def _search(self, cell_m: float, to_m: float) -> None:
         from_m, self._searched_m[cell_m] = self._searched_m[cell_m], to_m
         if self._finest_m > _MAX_COARSENING * cell_m and cell_m != CELLS_M[-1]:
             return
-        context_m, slack_m = _CONTEXT_CELLS * cell_m, _SLACK_CELLS * cell_m
+        context_m, slack_m = _CONTEXT_CELLS * cell_m, SLACK_CELLS * cell_m
         stretch = from_m - context_m, to_m + context_m
         for view in self._trail.views(cell_m, *stretch):
-            if self._fits_a_finer_view(view, cell_m):
-                continue
-            for each in self._candidates(view):
-                travel_m, sighting = self._trail.abeam(each.corners.mean(axis=0), *stretch)
-                if not (travel_m < from_m - slack_m or travel_m > to_m + slack_m):
-                    self._waiting[id(each)] = each, travel_m, sighting
+            for each in self._finder.candidates(view):
+                travel_m, sighting = self._trail.abeam(each.middle, *stretch)
+                is_elsewhere = travel_m < from_m - slack_m or travel_m > to_m + slack_m
+                if not is_elsewhere:
+                    self._waiting.append(_Seen(each, travel_m, sighting))
         self._trail.forget(min(m - _CONTEXT_CELLS * cell for cell, m in self._searched_m.items()))
-
-    def _fits_a_finer_view(self, view: View, cell_m: float) -> bool:
-        """A coarser view then adds nothing, and its whole patch of seabed may pass for a wreck."""
-        finer_m = [each for each in CELLS_M if self._finest_m / _MAX_COARSENING <= each < cell_m]
-        longest_m = max(view.grid.shape) * view.grid.resolution_m
-        return bool(finer_m) and longest_m < LARGEST_CELLS * finer_m[-1]
-
-    def _candidates(self, view: View) -> Iterator[Candidate]:
-        rows, columns = view.grid.shape
-        padding = (
-            (0, 0),
-            (0, -rows % self._model.card.stride),
-            (0, -columns % self._model.card.stride),
-        )
-        (outputs,) = self._model.run(
-            np.pad(network_input(view.amplitude, view.valid), padding)[None]
-        )
-        limit = np.array(view.core.shape[::-1]) + _SLACK_CELLS
-        for each in candidates(outputs, view.grid):
-            cell = view.core.to_cells(each.corners.mean(axis=0))
-            if (cell > -_SLACK_CELLS).all() and (cell < limit).all():
-                yield each
 
     def _settled(self, searched_m: float) -> list[Detection]:
         """Those that no view still to come could find to be a part of something larger."""
         latest_m = searched_m - LARGEST_CELLS * CELLS_M[-1] / 2
-        found = []
-        for target, own in merged([each for each, _, _ in self._waiting.values()]):
-            _, travel_m, sighting = self._waiting[id(own[0])]
-            if travel_m < latest_m or searched_m == math.inf:
-                found.append(self._detection(target, sighting))
-                for each in own:
-                    del self._waiting[id(each)]
-        return [each for each in found if each.score >= self._threshold]
-
-    def _detection(self, target: Candidate, sighting: Sighting) -> Detection:
-        recipe, outline = self._model.card.recipe, target.outline
-        score = float(
-            expit(float(recipe["odds_scale"]) * target.odds + float(recipe["odds_shift"]))
-        )
-        pose, length_m, width_m = Box.around(outline)
-        return Detection(LABEL, pose, length_m, width_m, score, outline, sighting=sighting)
+        found, settled = [], set()
+        for target, members in merged([each.candidate for each in self._waiting]):
+            seen = self._waiting[members[0]]
+            if seen.travel_m < latest_m or searched_m == math.inf:
+                settled.update(members)
+                if self._finder.score(target) >= self._threshold:
+                    found.append(self._finder.detection(target, seen.sighting))
+        self._waiting = [each for index, each in enumerate(self._waiting) if index not in settled]
+        return found
 
 
 def without_debris(detections: Sequence[Detection]) -> list[Detection]:

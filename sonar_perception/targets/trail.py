@@ -10,16 +10,7 @@ from sonar_core.detection import Sighting
 from sonar_core.frame import Frame
 from sonar_core.grid import Grid
 from sonar_core.tiling import tiles
-
-_TILE, _MARGIN = 768, 96
-
-
-class View(NamedTuple):
-    grid: Grid
-    amplitude: np.ndarray
-    valid: np.ndarray
-    core: Grid
-    """The part that no other tile of this view speaks for."""
+from sonar_perception.targets.finder import MARGIN_CELLS, TILE_CELLS, View
 
 
 class _Passed(NamedTuple):
@@ -72,7 +63,7 @@ class Trail:
         whole = Grid.around(np.concatenate(corners), middle.origin, middle.resolution_m)
         cells = np.array([whole.to_cells(each) for each in corners])
         low, high = cells.min(axis=1), cells.max(axis=1)
-        for rows, columns in tiles(whole.shape, _TILE, _MARGIN):
+        for rows, columns in tiles(whole.shape, TILE_CELLS, MARGIN_CELLS):
             starts, stops = (
                 (columns.whole.start, rows.whole.start),
                 (columns.whole.stop, rows.whole.stop),
@@ -87,7 +78,7 @@ class Trail:
                 )
             if (valid := ~np.isnan(amplitude)).any():
                 core = whole.part(rows.core, columns.core)
-                yield View(grid, np.nan_to_num(amplitude), valid, core)
+                yield View(Frame(grid, np.nan_to_num(amplitude), valid, valid), core)
 
     def abeam(self, point: np.ndarray, from_m: float, to_m: float) -> tuple[float, Sighting]:
         """The travel at the ping of that stretch that is nearest to a point, and that sighting."""

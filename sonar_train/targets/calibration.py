@@ -1,6 +1,6 @@
 """Scores the target search against published boxes, and makes its score a probability."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,13 +9,25 @@ from scipy.optimize import minimize
 from scipy.special import log_expit, logit
 
 from sonar_core.config import FrameConfig
+from sonar_core.detection import Detection
+from sonar_core.inference import Model
 from sonar_core.pose import transform
 from sonar_core.readers import open_source
+from sonar_core.readers.source import Source
+from sonar_perception.targets.finder import Finder
+from sonar_perception.targets.picture import search_picture
 from sonar_perception.targets.search import TargetSearch
-from sonar_train.targets.pictures import WRECK_PIXEL_M
+from sonar_sim.patch import Label
+from sonar_train.boxes import boxes_round
+from sonar_train.targets import simulated
+from sonar_train.targets.real import WRECK_PIXEL_M
 
+EVERY_CANDIDATE = 1e-6
+"""As a threshold."""
 MATCH = 0.5
 """The IoU at which a record has found a box."""
+_EMPTY_SHARE = 0.5
+"""Of the contacts that are inspected: as many are assumed to be false as true."""
 _CAUTION = 0.3
 """Pulls the fit towards the network's own odds, since the held-out pictures are few."""
 
@@ -29,32 +41,63 @@ class Judged(NamedTuple):
     """For each true box, the best score of a record that overlaps it."""
 
     def figures(self, threshold: float) -> dict[str, float]:
-        kept = self.score >= threshold
+        kept = self.score > threshold
         right = int((self.is_right & kept).sum())
         return {
             "recall": round(right / len(self.touch_score), 3),
             "precision": round(right / max(int(kept.sum()), 1), 3),
-            "touched": round(float((self.touch_score >= threshold).mean()), 3),
+            "touched": round(float((self.touch_score > threshold).mean()), 3),
         }
 
 
-def judge(search: TargetSearch, pictures: Iterable[tuple[Path, np.ndarray]]) -> Judged:
-    scores, right, touches = [], [], []
+def along_a_line(search: TargetSearch, source: Source) -> list[Detection]:
+    """As `geohazards` searches a picture, but for its close views of boulders."""
+    return [each for frame in source.stretches() for each in search.add(frame)] + search.flush()
+
+
+def judge(
+    search: Callable[[Source], list[Detection]],
+    pictures: Iterable[tuple[Path, np.ndarray]],
+    from_above: bool = False,
+) -> Judged:
+    """`from_above` says that `search` places its records on the source's `whole` frame."""
+    judged = []
     for path, truth in pictures:
         source = open_source(path, FrameConfig(resolution=WRECK_PIXEL_M))
         assert source.pixels
-        found = [each for frame in source.stretches() for each in search.add(frame)]
-        free, touched = np.ones(len(truth), bool), np.zeros(len(truth))
-        for each in sorted(found + search.flush(), key=lambda each: -each.score):
-            pixels = transform(np.linalg.inv(source.pixels.matrix), each.outline) + 0.5
-            overlaps = _iou(np.r_[pixels.min(axis=0), pixels.max(axis=0)], truth)
-            best = int((overlaps * free).argmax())
-            scores.append(each.score)
-            right.append(bool(free[best] and overlaps[best] >= MATCH))
-            free[best] &= not right[-1]
-            touched = np.maximum(touched, each.score * (overlaps > 0))
-        touches += touched.tolist()
-    return Judged(np.array(scores), np.array(right, bool), np.array(touches))
+        to_world = source.whole().grid.matrix() if from_above else source.pixels.matrix
+        judged.append(_judged(search(source), to_world, truth))
+    return _together(judged)
+
+
+def judge_passes(model: Path, seeds: Iterable[int]) -> Judged:
+    """Every candidate in simulated circular passes, each of one contact as in an inspection."""
+    finder, judged = Finder(Model(model), is_circular=True), []
+    for seed in seeds:
+        frame, label = simulated.circular_pass(seed, _EMPTY_SHARE, crowded_share=0)
+        found = search_picture(finder, frame, EVERY_CANDIDATE).detections
+        truth = boxes_round(label >= Label.VESSEL, simulated.APART_CELLS)
+        judged.append(_judged(found, frame.grid.matrix(), truth))
+    return _together(judged)
+
+
+def _judged(found: list[Detection], to_world: np.ndarray, truth: np.ndarray) -> Judged:
+    """`truth` is the boxes of one picture, in its pixels. Each can be found once."""
+    found = sorted(found, key=lambda each: -each.score)
+    is_right, touch_score = np.zeros(len(found), bool), np.zeros(len(truth))
+    is_free = np.ones(len(truth), bool)
+    for index, each in enumerate(found):
+        pixels = transform(np.linalg.inv(to_world), each.outline) + 0.5
+        overlaps = _iou(np.r_[pixels.min(axis=0), pixels.max(axis=0)], truth)
+        touch_score = np.maximum(touch_score, each.score * (overlaps > 0))
+        if (overlaps * is_free >= MATCH).any():
+            is_right[index] = True
+            is_free[(overlaps * is_free).argmax()] = False
+    return Judged(np.array([each.score for each in found]), is_right, touch_score)
+
+
+def _together(pictures: list[Judged]) -> Judged:
+    return Judged(*map(np.concatenate, zip(*pictures, strict=True)))
 
 
 def platt(judged: Judged) -> tuple[float, float]:

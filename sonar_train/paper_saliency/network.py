@@ -8,7 +8,7 @@ from torch.nn import functional
 
 from sonar_train.networks.vgg import imagenet_convolutions
 
-OUTPUTS = ("saliency", "trust", "supervised", "unsupervised", "merged")
+OUTPUTS = ("saliency", "supervised", "unsupervised")
 """The network's channels: all are logits."""
 _VGG13_IN_VGG16 = (0, 1, 2, 3, 4, 5, 7, 8, 10, 11)
 
@@ -130,20 +130,18 @@ class MbCedn(nn.Module):
         self.encoder = Encoder(channels * fold**2, width)
         self.supervised = Decoder(self.encoder.widths, skips=False)
         self.unsupervised = Decoder(self.encoder.widths, skips=True)
-        self.merge = nn.Sequential(_layer(2 * width, width), nn.Conv2d(width, 3, 1))
+        self.merge = nn.Sequential(_layer(2 * width, width), nn.Conv2d(width, 2, 1))
         self.parser = Parser(width)
         nn.init.constant_(self.supervised.head.bias, -3.0)
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
-        """(batch, OUTPUTS, rows, columns). Trust is the weight that this pass has among several."""
+        """(batch, OUTPUTS, rows, columns)."""
         bottleneck, skips = self.encoder(functional.pixel_unshuffle(x, self._fold))
         top_down, supervised = self.supervised(bottleneck, skips)
         bottom_up, unsupervised = self.unsupervised(bottleneck, skips)
-        gate, detail, trust = self.merge(torch.cat([top_down, bottom_up], 1)).split(1, 1)
+        gate, detail = self.merge(torch.cat([top_down, bottom_up], 1)).split(1, 1)
         merged = supervised + torch.sigmoid(gate - 2) * (unsupervised - supervised) + detail
-        logits = torch.cat(
-            [self.parser(merged, bottom_up), trust, supervised, unsupervised, merged], 1
-        )
+        logits = torch.cat([self.parser(merged, bottom_up), supervised, unsupervised], 1)
         return functional.interpolate(
             logits.float().contiguous(), scale_factor=float(self._fold), mode="bilinear"
         )

@@ -1,24 +1,20 @@
-"""What the saliency network is shown of a pass. Training uses the same function."""
+"""From which bearings, and from how much of a circle, each cell of a frame was seen."""
 
 import cv2
 import numpy as np
 
 from sonar_core.filters import resize
 from sonar_core.frame import Frame
-from sonar_perception.geohazard.channels import intensity
 
-CHANNELS = ["intensity", "aspect_east", "aspect_north", "coverage"]
 SINGLE_LOOK = 0.05
 """The coverage of a picture that does not say: a side-scan or SAS image."""
 
 
-def network_input(frame: Frame) -> np.ndarray:
-    """(4, rows, columns) float32, all 0 where there is no data."""
-    level = intensity(frame.amplitude, frame.valid, limit=5) * 0.7
-    return np.array([level, *aspect(frame), coverage(frame)], np.float32) * frame.valid
+def has_aperture(frame: Frame) -> bool:
+    return bool(frame.layers.keys() & {"colour", "aspect", "coverage"})
 
 
-def aspect(frame: Frame) -> np.ndarray:
+def aspect_of(frame: Frame) -> np.ndarray:
     """(2, rows, columns): hue and saturation as a vector, which turns with the picture."""
     shape = frame.grid.shape
     if "aspect" in frame.layers:
@@ -35,7 +31,7 @@ def aspect(frame: Frame) -> np.ndarray:
     return np.array([resize(each, shape) for each in vector])
 
 
-def coverage(frame: Frame) -> np.ndarray:
+def coverage_of(frame: Frame) -> np.ndarray:
     """(rows, columns): the share of a circle that each cell was seen from."""
     if "coverage" in frame.layers:
         return resize(frame.layers["coverage"].astype(np.float32), frame.grid.shape)

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import cv2
 import numpy as np
+from skimage.segmentation import slic
 
 from sonar_core.filters import resize
-from sonar_train.glad import glad
+from sonar_train.paper_saliency.glad import glad
 
 _SIDE, _SUPERPIXEL = 96, 5
-_AGREES = 0.5
+_COMPACTNESS, _AGREES = 0.15, 0.5
 
 
 class Opinions(NamedTuple):
@@ -25,9 +25,9 @@ class Opinions(NamedTuple):
             max(16, round(side * _SIDE / max(intensity.shape))) for side in intensity.shape
         )
         small = resize(intensity.astype(np.float32), (rows, columns))
-        slic = cv2.ximgproc.createSuperpixelSLIC(40 * small, cv2.ximgproc.SLIC, _SUPERPIXEL, 25.0)
-        slic.iterate(3)
-        blank = cls(slic.getLabels().astype(np.int16), np.empty(0))
+        count = small.size // _SUPERPIXEL**2
+        labels = slic(small, count, _COMPACTNESS, max_num_iter=3, start_label=0, channel_axis=None)
+        blank = cls(labels.astype(np.int16), np.empty(0))
         return blank._replace(votes=np.transpose([blank.means(each) for each in maps]))
 
     def means(self, saliency: np.ndarray) -> np.ndarray:
