@@ -51,7 +51,7 @@ def associate(a: np.ndarray, b: np.ndarray, sigma_m: float, is_one_line: bool) -
         return
     shift_m = _common_shift(candidates, sigma_m)
     apart_m = np.hypot(*(shifts_m if shift_m is None else shifts_m - shift_m).T)
-    tolerance_m = _TOLERANCE_M + _TOLERANCE_A_LENGTH * (a[i, 2] + b[j, 2]) / 2
+    tolerance_m = _tolerance_m(a[i], b[j])
     fits = apart_m < tolerance_m
     is_same = np.zeros(len(i), bool)
     if shift_m is not None or is_one_line:
@@ -64,6 +64,18 @@ def associate(a: np.ndarray, b: np.ndarray, sigma_m: float, is_one_line: bool) -
             taken_a.add(i[index])
             taken_b.add(j[index])
             yield Pair(int(i[index]), int(j[index]), bool(fits[index]) and shift_m is not None)
+
+
+def coinciding(boulders: np.ndarray) -> list[tuple[int, int]]:
+    """The pairs of rows that lie within the tolerance as they are, the nearest first."""
+    i, j, shifts_m, _ = _candidates(boulders, boulders, _DRIFT_M)
+    cost = np.hypot(*shifts_m.T) / _tolerance_m(boulders[i], boulders[j])
+    kept = np.flatnonzero((i < j) & (cost < 1))
+    return [(int(i[index]), int(j[index])) for index in kept[cost[kept].argsort()]]
+
+
+def _tolerance_m(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    return _TOLERANCE_M + _TOLERANCE_A_LENGTH * (a[:, 2] + b[:, 2]) / 2
 
 
 def _candidates(a: np.ndarray, b: np.ndarray, reach_m: float) -> _Candidates:

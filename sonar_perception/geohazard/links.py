@@ -9,17 +9,18 @@ from typing import NamedTuple
 
 import numpy as np
 import shapely
+from scipy.cluster.hierarchy import DisjointSet
 from scipy.spatial import KDTree
 
 from sonar_core.detection import Detection
 from sonar_perception.geohazard import outlines
-from sonar_perception.geohazard.association import associate
+from sonar_perception.geohazard.association import associate, coinciding
 from sonar_perception.geohazard.line import Line
 
 OUTLINE_CELL_M = 0.1
 _BLOCK_M = 60.0
 """Navigation error is taken as steady over a square this wide."""
-_NEW_PASS_S = 20.0
+_NEW_PASS_S, _SIDE_BY_SIDE_S = 20.0, 4.0
 _MIN_OVERLAP = 0.2
 _SURE_SIZE_RATIO = 2.0
 _EDGE_M = 0.5
@@ -77,6 +78,24 @@ def same_boulders(seen: Sequence[Seen]) -> Iterator[Link]:
                     yield Link(a[i], b[j], fits_pattern)
 
 
+def seen_again(seen: Sequence[Seen], links: Sequence[Link]) -> Iterator[Link]:
+    """Boulders of one line that lie on each other, and that `links` has left apart.
+
+    A turn shows some seabed twice within one pass. Two that were ever seen side by side stay two.
+    """
+    boulders = [each for each in seen if each.is_boulder]
+    sets, places = DisjointSet(boulders), _places(boulders)
+    for a, b, _ in links:
+        sets.merge(a, b)
+    for i, j in coinciding(places):
+        a, b = boulders[i], boulders[j]
+        if a.line is b.line and not sets.connected(a, b):
+            pairs = product(sets.subset(a), sets.subset(b))
+            if not any(_are_side_by_side(*pair) for pair in pairs):
+                sets.merge(a, b)
+                yield Link(a, b, sure=False)
+
+
 def same_outlines(seen: Sequence[Seen]) -> Iterator[Link]:
     """Of rock and of targets, which are large enough to overlap themselves."""
     large = [each for each in seen if not each.is_boulder]
@@ -120,6 +139,11 @@ def _passes(near: list[Seen]) -> list[list[Seen]]:
             passes.append([])
         passes[-1].append(each)
     return passes
+
+
+def _are_side_by_side(a: Seen, b: Seen) -> bool:
+    """In one look. Sightings without a time are taken to be."""
+    return a.line is b.line and not abs(a.time_s - b.time_s) > _SIDE_BY_SIDE_S
 
 
 def _is_another_pass(a: Seen, b: Seen) -> bool:

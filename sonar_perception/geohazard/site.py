@@ -9,7 +9,13 @@ from sonar_core import geodesy
 from sonar_core.pose import Pose
 from sonar_perception.geohazard.config import CatalogueConfig
 from sonar_perception.geohazard.line import Line
-from sonar_perception.geohazard.links import Seen, parts_of_outcrops, same_boulders, same_outlines
+from sonar_perception.geohazard.links import (
+    Seen,
+    parts_of_outcrops,
+    same_boulders,
+    same_outlines,
+    seen_again,
+)
 from sonar_perception.geohazard.shifts import shifts
 
 _MAX_SCALE_ERROR = 0.003
@@ -39,6 +45,7 @@ class Site:
             self.shifts = shifts(sigmas_m, self.links, self.unshifted)
             if self._shift_sightings() < _SETTLED_M:
                 break
+        self.links += list(seen_again(self.seen, self.links))
         self.links += same_outlines(self.seen)
         self.links += parts_of_outcrops(self.seen)
 
