@@ -46,6 +46,13 @@ def test_drift_far_beyond_the_stated_error_is_followed_back_along_the_line(seed)
     assert len(pairs) >= 0.95 * len(places)
 
 
+def test_a_turn_shows_a_boulder_twice_but_neighbours_that_were_seen_together_stay_two():
+    twice = [sighted(0, 0, 1, 1), sighted(0.2, 0, 1, 10)]
+    neighbours = [sighted(20, 0, 1, 12), sighted(20.9, 0, 1, 12.5), sighted(20.4, 0, 1, 19)]
+    found = catalogue([Line("dive", None, True, twice + neighbours)], CatalogueConfig())
+    assert [each.originals for each in found] == [twice, neighbours[::2], neighbours[1:2]]
+
+
 def test_an_outcrop_takes_the_blocks_that_another_pass_saw_unless_one_was_reviewed():
     rock, block = sighted(0, 0, 10, 1, "rock"), sighted(2, 3, 1, 100)
     line = Line("dive", None, True, [block, rock, sighted(9, 0, 1, 101)])

@@ -6,6 +6,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
+from sonar_core.aperture import SINGLE_LOOK
 from sonar_core.aspect import AspectSums
 from sonar_core.frame import Frame, Track
 from sonar_core.grid import Grid
@@ -18,8 +19,6 @@ _MAX_SIDE_CELLS = 1024
 _FINEST_CELL_M = 0.05
 _BEARINGS_A_FRAME = 8
 _SEAM_CELLS = 5
-_LOOK_SHARE = 0.05
-"""The share of a circle that one side-scan look stands for."""
 
 
 class SideScanPasses:
@@ -49,7 +48,7 @@ class SideScanPasses:
         for frame, track in self._frames:
             if track.time_s[-1] >= lap.from_s:
                 sums.add(_own_part(frame).on(grid), _bearings(track, grid))
-        return sums.frame(_LOOK_SHARE)
+        return sums.frame(SINGLE_LOOK)
 
 
 def _is_turning(track: Track) -> bool:
