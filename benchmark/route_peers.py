@@ -8,14 +8,15 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+from scipy.spatial import KDTree
 
 from sonar_core.filters import masked_blur, resize
-from sonar_core.pose import transform
 
 CELL_M, FRAME_PINGS = 0.4, 128
 _PEAK_CELLS = 25
 """A second peak must lie further than this from the first."""
-_LOWE_RATIO, _INLIER_CELLS, _SCALE_ERROR = 0.8, 8.0, 0.2
+_LOWE_RATIO, _INLIER_CELLS = 0.9, 8.0
+"""In speckle, the usual ratio of 0.8 leaves too few true matches."""
 _KD_TREES = {"algorithm": 1, "trees": 4}
 
 
@@ -90,7 +91,11 @@ class WindowedCorrelation:
 
 
 class Sift:
-    """With Lowe's ratio test and RANSAC. Its confidence is the number of inliers."""
+    """With Lowe's ratio test and RANSAC. Its confidence is the number of inliers.
+
+    The model is correlation's, a shift either way along the line, so one match is a sample and all
+    are tried. With so few true matches, a model that may also turn and scale is seldom found.
+    """
 
     def __init__(self, taught: np.ndarray) -> None:
         self._sift, self._matcher = cv2.SIFT_create(), cv2.FlannBasedMatcher(_KD_TREES, {})
@@ -107,18 +112,15 @@ class Sift:
         points, descriptors = self._describe(frame)
         pairs = self._matcher.knnMatch(descriptors, k=2) if len(points) else []
         kept = [best for best, second in pairs if best.distance < _LOWE_RATIO * second.distance]
-        if len(kept) < 2:
+        if not kept:
             return None
-        here = points[[each.queryIdx for each in kept]]
+        here = points[[each.queryIdx for each in kept]] - _middle(frame)
         there = self._points[[each.trainIdx for each in kept]]
-        matrix, inliers = cv2.estimateAffinePartial2D(
-            here, there, ransacReprojThreshold=_INLIER_CELLS, maxIters=10_000
-        )
-        if matrix is None or not abs(np.hypot(*matrix[:, 0]) - 1) < _SCALE_ERROR:
-            return None
-        middle = transform(np.r_[matrix, [[0, 0, 1]]], _middle(frame))
-        # Rows run ahead and columns to starboard, so the picture's turn is the vehicle's too.
-        return Place(float(inliers.sum()), middle, float(np.arctan2(matrix[1, 0], matrix[0, 0])))
+        found = []
+        for yaw, middles in ((0.0, there - here), (np.pi, there + here)):
+            inliers = KDTree(middles).query_ball_point(middles, _INLIER_CELLS, return_length=True)
+            found.append(Place(float(inliers.max()), middles[inliers.argmax()], yaw))
+        return max(found, key=lambda each: each.confidence)
 
 
 def _middle(frame: np.ndarray) -> np.ndarray:
