@@ -18,9 +18,11 @@ NAMES = (
     "growth",
     "soak",
 )
+ON_REQUEST = ("geohazard_training",)
+"""These take hours without a GPU."""
 
-if unknown := set(sys.argv[1:]) - set(NAMES):
-    sys.exit(f"no benchmark named {', '.join(unknown)}; there are {', '.join(NAMES)}")
+if unknown := set(sys.argv[1:]) - {*NAMES, *ON_REQUEST}:
+    sys.exit(f"no benchmark named {', '.join(unknown)}; there are {', '.join(NAMES + ON_REQUEST)}")
 OUT.mkdir(parents=True, exist_ok=True)
 for name in sys.argv[1:] or NAMES:
     rows = []

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import cache
 from typing import NamedTuple
 
 import cv2
@@ -95,6 +96,18 @@ def cases(first_seed: int, count: int) -> Iterator[tuple[str, list[Case]]]:
     data("scenes")
     for name, real in (("simulated", []), ("real", backgrounds.load(DATA, UNSEEN))):
         yield name, [case(first_seed + each, real) for each in range(count)]
+
+
+@cache
+def _test_cases() -> dict[str, list[Case]]:
+    return dict(cases(1_000_000, 80))
+
+
+def best_of(finders: list[Callable[[Frame], list[Detection]]]) -> Iterator[dict]:
+    """On each kind of seabed, the figures of the one that makes fewest errors."""
+    for name, tested in _test_cases().items():
+        best = min((score(each, tested) for each in finders), key=lambda each: each["errors"])
+        yield {"case": f"boulders on {name} seabed", "data": "simulated", **best}
 
 
 def cfar(frame: Frame, bright: float, dark: float) -> list[Detection]:

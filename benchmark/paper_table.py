@@ -1,7 +1,8 @@
 """Steele's table in simulation: four channel sets, with and without weights, in five folds."""
 
+import tempfile
 from collections.abc import Iterator
-from itertools import product
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +21,7 @@ from sonar_train.geohazard.from_masks import GeohazardTask
 from sonar_train.run import Run
 from sonar_train.samples import read_samples
 
-CELL_M, SIDE, COARSER = 0.1, 96, 4
+CELL_M, SIDE, COARSER, FOLDS = 0.1, 96, 4, 5
 LAYERS = ("none", "bathymetry", "vertical_uncertainty", "both")
 
 
@@ -49,38 +50,42 @@ def write_survey(
             write_png(folder / "masks" / f"{name}.png", (scene.label.T > 0).astype("u1") * 255)
 
 
-def table(folder: Path, effort: float = 0.12) -> Iterator[dict]:
-    """Each fold's teacher labels for all eight of its students."""
-    write_survey(folder, lines=5, tiles=40, labelled=16)
-    items, frames, scores = read_folder(folder), FrameConfig(), {}
-    tasks = {name: GeohazardTask(ProxyConfig("paper", name), items, frames) for name in LAYERS}
-    samples = {
-        name: read_samples(items, frames, task.frames, task.channels, lambda _: None)
-        for name, task in tasks.items()
-    }
-    for fold, lines in enumerate(evaluation.folds(items, 5)):
-        kept = {
-            name: [each for each in own if each.item.line not in lines]
-            for name, own in samples.items()
-        }
-        true = {name: [each for each in own if each.item.mask] for name, own in kept.items()}
-        rest = {name: [each for each in own if not each.item.mask] for name, own in kept.items()}
-        run = Run(folder / "teacher", TrainingConfig(2 * effort), fold)
-        opinions = tasks["none"].opinions(true["none"], rest["none"], run)
-        for name, weighted in product(LAYERS, (False, True)):
-            task = GeohazardTask(ProxyConfig("paper", name, unweighted=not weighted), items, frames)
-            model = folder / "student.onnx"
-            run = Run(model, TrainingConfig(effort), (fold, name, weighted))
-            task.train_student(true[name], rest[name], opinions, run, model)
-            tested = [item for item in items if item.line in lines]
+def fold_scores(folder: Path, fold: int, effort: float) -> dict[tuple[str, bool], float]:
+    """Mean IoU by layers and weighting. One teacher labels for all eight students."""
+    items, frames = read_folder(folder), FrameConfig()
+    held_out = evaluation.folds(items, FOLDS)[fold]
+    tested = [each for each in items if each.line in held_out]
+    items = [each for each in items if each.line not in held_out]
+    scores, opinions = {}, None
+    for layers in LAYERS:
+        task = GeohazardTask(ProxyConfig("paper", layers), items, frames)
+        samples = read_samples(items, frames, task.frames, task.channels, lambda _: None)
+        labelled = [each for each in samples if each.item.mask]
+        unlabelled = [each for each in samples if not each.item.mask]
+        model = folder / f"fold {fold}.onnx"
+        if opinions is None:
+            run = Run(model, TrainingConfig(effort, fold), "teacher")
+            opinions = task.opinions(labelled, unlabelled, run)
+        for weighted in (False, True):
+            task.config = replace(task.config, unweighted=not weighted)
+            run = Run(model, TrainingConfig(effort, fold), task.config)
+            task.train_student(labelled, unlabelled, opinions, run, model)
             confusion = evaluation.score(evaluation.SEGMENTERS["geohazard"](model), tested, frames)
-            scores.setdefault((name, weighted), []).append(round(confusion.mean_iou, 3))
-    for (name, weighted), folds in scores.items():
+            scores[layers, weighted] = round(confusion.mean_iou, 3)
+    return scores
+
+
+def run(effort: float = 1) -> Iterator[dict]:
+    with tempfile.TemporaryDirectory() as folder:
+        write_survey(Path(folder), lines=FOLDS, tiles=40, labelled=16)
+        folds = [fold_scores(Path(folder), fold, effort) for fold in range(FOLDS)]
+    for layers, weighted in folds[0]:
+        scores = [each[layers, weighted] for each in folds]
         yield {
             "case": "the paper's table",
             "data": "simulated",
-            "layers": name,
+            "layers": layers,
             "weights": weighted,
-            "mean_iou": round(float(np.mean(folds)), 3),
-            "folds": folds,
+            "mean_iou": round(float(np.mean(scores)), 3),
+            "folds": scores,
         }

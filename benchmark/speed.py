@@ -11,49 +11,20 @@ import torch
 from threadpoolctl import threadpool_limits
 from torch.utils.flop_counter import FlopCounterMode
 
-from benchmark import route, route_speed
+from benchmark import paper_student, route_speed
 from benchmark.common import large_passes
 from benchmark.timing import row, seconds
-from sonar_core.filters import resize
-from sonar_core.frame import Frame
-from sonar_core.grid import Grid
 from sonar_core.inference import Model, ModelCard
-from sonar_core.pose import Pose
 from sonar_perception.csas import maps
 from sonar_perception.csas.saliency import Saliency
 from sonar_perception.csas.scene import Scene
 from sonar_perception.geohazard import segmenter
-from sonar_perception.geohazard.channels import network_input
-from sonar_perception.geohazard.config import GeohazardConfig
 from sonar_perception.targets import finder
 from sonar_perception.targets.picture import finest_view
 from sonar_train.export import export
 from sonar_train.networks.fast_unet import FastUNet
-from sonar_train.networks.paper_unet import PaperStudent
 from sonar_train.paper_saliency.network import MbCedn
 from sonar_train.targets.network import TargetNetwork
-
-
-def eager(network: torch.nn.Module, inputs: np.ndarray) -> np.ndarray:
-    with torch.inference_mode():
-        return network.eval()(torch.from_numpy(inputs[None]))[0].numpy()
-
-
-def geohazard() -> dict:
-    """From a frame to probabilities. The peer gets it whole or in strips, whichever is faster."""
-    amplitude = resize(route.image(171)[:896].astype("f4") / 3000, (896, 1344))
-    frame = Frame(Grid(Pose(), 0.1, amplitude.shape), amplitude, amplitude > 0, amplitude > 0)
-    ours, student = segmenter.Segmenter(GeohazardConfig()), PaperStudent(1)
-
-    def peer(rows: int, columns: int) -> None:
-        inputs = network_input(frame, ["blurred_intensity"])
-        for top, left in np.ndindex(896 // rows, 1344 // columns):
-            eager(student, inputs[:, top * rows :, left * columns :][:, :rows, :columns].copy())
-
-    peer_s = min(seconds(lambda size=size: peer(*size), 2) for size in ((224, 448), (896, 1344)))
-    return row(
-        "geohazard_vs_paper_student", "real", seconds(lambda: ours.probabilities(frame)), peer_s
-    )
 
 
 def saliency_of_a_pass() -> dict:
@@ -81,7 +52,7 @@ def shares_of_the_limit() -> Iterator[dict]:
     tensor = torch.from_numpy(matrix)
     rate = 2 * 2048**3 / min(seconds(lambda: matrix @ matrix), seconds(lambda: tensor @ tensor))
     for name, path, network in (
-        ("geohazard", segmenter.SHIPPED, FastUNet(4, 2)),
+        ("geohazard", segmenter.SHIPPED, FastUNet(3, 2)),
         ("saliency", finder.SHIPPED, TargetNetwork()),
     ):
         model = Model(path)
@@ -99,7 +70,7 @@ def run() -> Iterator[dict]:
     torch.set_num_threads(1)
     cv2.setNumThreads(1)
     with threadpool_limits(1):
-        yield geohazard()
+        yield paper_student.speed()
         yield saliency_of_a_pass()
         yield from route_speed.localizing()
         yield vehicle()

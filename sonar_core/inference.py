@@ -3,7 +3,7 @@
 import json
 import zlib
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -34,7 +34,9 @@ class ModelCard:
     """The sides of its input are multiples of this."""
     recipe: dict[str, str | int | float]
     region_share: float = 1.0
-    """A large region reaches out to this share of the threshold."""
+    """Not used. Stored cards have it."""
+    score_weights: list[float] = field(default_factory=list)
+    """For a geohazard model: the weight of each part of an object's evidence, in log odds."""
 
     def __post_init__(self) -> None:
         finest_m, coarsest_m = self.resolution_m

@@ -9,7 +9,7 @@ import numpy as np
 
 from sonar_core.amplitude import contrast
 
-_LINEAR_CONTRAST, _MAX_POWER = 0.33, 3.0
+LINEAR_CONTRAST, MAX_POWER = 0.33, 3.0
 _PATCH, _MIN_PATCHES, _MAX_PATCHES = 8, 100, 4000
 _SPECKLE_DB = 4.5
 """The spread of speckle: 5.6 dB in a single look, and a little less as most sonars store it."""
@@ -54,8 +54,8 @@ class Tone(NamedTuple):
         ]
         if self.unit_db or not (spread := np.concatenate(spreads)).size:
             return self
-        power = _LINEAR_CONTRAST / (float(np.median(spread)) + 1e-6)
-        return self._replace(power=min(max(power, 1), _MAX_POWER))
+        power = LINEAR_CONTRAST / (float(np.median(spread)) + 1e-6)
+        return self._replace(power=min(max(power, 1), MAX_POWER))
 
     def linear(self, values: np.ndarray) -> np.ndarray:
         if not self.unit_db:

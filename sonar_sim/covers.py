@@ -16,6 +16,7 @@ Cover = Callable[[Area, Patch], None]
 
 _PEBBLE_M = 0.07
 """Gravel is no coarser than this. Larger cells average several stones, which evens their echo."""
+_COBBLE_M = 0.25
 _CLOD_HEIGHT_M = (0.015, 0.07)
 
 
@@ -69,7 +70,7 @@ def banks(area: Area, patch: Patch) -> None:
     patch.height_m[:] += size_m * log_uniform(rng, 0.02, 0.12) * area.noise("banks", size_m)
 
 
-def reef(area: Area, patch: Patch) -> None:
+def reef(area: Area, patch: Patch, steepness: float = 1) -> None:
     """Heads of coral or overgrown blocks: lumps on lumps, with sand between the outlying ones."""
     rng = area.generator("reef")
     radius = log_uniform(rng, 2.5, 16)
@@ -82,11 +83,11 @@ def reef(area: Area, patch: Patch) -> None:
         knobs, own_tone = _lumps(area, f"knobs {share}", max(share * radius, 1.2), is_rock)
         height += is_rock * rng.uniform(0.2, 0.9) * knobs
         tone += 0.7 * own_tone
-    patch.height_m[:] += log_uniform(rng, 0.35, 1.1) * area.resolution_m * height
+    patch.height_m[:] += steepness * log_uniform(rng, 0.35, 1.1) * area.resolution_m * height
     _crust(area, patch, is_rock, rng.uniform(0.3, 2) * tone, rng)
 
 
-def bedrock(area: Area, patch: Patch) -> None:
+def bedrock(area: Area, patch: Patch, steepness: float = 1) -> None:
     """Low, worn rock: rough at every scale, and in ledges where its beds are tilted."""
     rng = area.generator("bedrock")
     size_m = float(np.clip(area.resolution_m * log_uniform(rng, 4, 14), 0.35, 3))
@@ -96,13 +97,31 @@ def bedrock(area: Area, patch: Patch) -> None:
     if rng.random() < 0.35:
         beds = waves(area, "beds", size_m * rng.uniform(2, 7), 10 * size_m)
         relief += rng.uniform(1, 4) * (beds / (2 * np.pi) % 1)
-    patch.height_m[:] += cover * size_m * log_uniform(rng, 0.05, 0.2) * (relief + rng.uniform(0, 2))
+    slope = steepness * log_uniform(rng, 0.05, 0.2)
+    patch.height_m[:] += cover * size_m * slope * (relief + rng.uniform(0, 2))
     weed = area.fractal("weed", 0.8 * size_m, 3, 0.8)
     _crust(area, patch, cover > 0.15, rng.uniform(0.5, 2.5) * weed, rng)
 
 
+def cobbles(area: Area, patch: Patch) -> None:
+    """A field of stones too small and close to tell apart: bright specks, each with a shadow."""
+    rng = area.generator("cobbles")
+    radius = max(rng.uniform(0.9, 2.2), _COBBLE_M / 2 / area.resolution_m)
+    cover = _region(area, "cobbles", rng, edge=log_uniform(rng, 0.05, 0.5))
+    crowding = log_uniform(rng, 0.25, 1) * np.exp(
+        0.3 * area.noise("crowding", 12 * area.resolution_m)
+    )
+    stones, tone = _lumps(area, "cobbles", radius, cover * crowding)
+    # Stones lie where the current has taken the sand, and its ripples with it.
+    patch.height_m[:] += cover * (cv2.blur(patch.height_m, (31, 31)) - patch.height_m)
+    patch.height_m[:] += log_uniform(rng, 0.4, 1.2) * area.resolution_m * stones
+    stone_db = rng.uniform(2, 7) + rng.uniform(1.5, 4) * tone
+    patch.strength_db[:] += cover * rng.uniform(-2, 4) + (stones > 0) * stone_db
+    patch.label[cover > 0.3] = Label.ROCK
+
+
 SEDIMENTS: tuple[Cover, ...] = (banks, sorted_sand, gravel, clods, sea_grass)
-ROCKS: tuple[Cover, ...] = (bedrock, reef)
+ROCKS: tuple[Cover, ...] = (bedrock, reef, cobbles)
 
 
 def _region(area: Area, name: str, rng: np.random.Generator, edge: float) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Small labelled side-scan scenes of every kind of seabed, for training and measuring."""
 
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -48,16 +49,16 @@ def random_scene(seed: int, side: int = 256, resolution_m: float = 0, bare: bool
 
 
 def varied_scene(seed: int, side: int = 256, resolution_m: float = 0, bare: bool = False) -> Scene:
-    """As `random_scene`, with gravel, clods, sea grass, banks, reef and bedrock, from near nadir.
+    """As `random_scene`, with gravel, clods, sea grass, banks, and more kinds of rock.
 
     A third of the scenes have no boulder or rock at all, as most seabed has none.
     """
     rng = np.random.default_rng([seed, 23])
-    cell_m = resolution_m or log_uniform(rng, 0.02, 0.4)
+    cell_m = resolution_m or log_uniform(rng, 0.025, 0.4)
     config = _random_seabed(rng, seed, cell_m, bare)
     chosen = [each for each in covers.SEDIMENTS if rng.random() < _COVER_CHANCE and not bare]
-    kind = rng.choice(["empty", "boulders", "rock"], p=[0.32, 0.26, 0.42])
-    if kind != "rock" or rng.random() < 0.7:
+    kind = rng.choice(["empty", "boulders", "rock"], p=[0.35, 0.22, 0.43])
+    if kind != "rock" or rng.random() < 0.6:
         config = replace(config, rock=0, rubble=0)
     if kind == "rock" and not (config.rock or config.rubble):
         chosen.append(covers.ROCKS[rng.integers(len(covers.ROCKS))])
@@ -111,25 +112,18 @@ def boulder_field(seed: int, side: int = 256) -> Scene:
     return scene._replace(boulders=things)
 
 
-def target_scene(seed: int, side: int, empty: bool, bare: bool = False) -> Scene:
-    """One look at a man-made target, from filling the picture to a tenth of it, or at none."""
-    rng = np.random.default_rng([seed, 8])
-    target = objects.random_target(0, 0, seed)
-    if rng.random() < 0.4:  # A survey's contacts are mostly wrecks.
-        label = Label.VESSEL if rng.random() < 0.6 else Label.AIRCRAFT
-        target = target._replace(label=label, length_m=rng.uniform(*objects.LENGTHS_M[label]))
-    width_m = float(np.clip(target.length_m * log_uniform(rng, 1.15, 9), 6, 150))
-    config = scene_seabed(rng, seed, width_m)
-    if bare:
-        config = replace(
-            config, mud=0, ripples=0, roughness=0, mottling=0, trawls_ha=0, scours_ha=0
-        )
-    altitude_m = max(rng.uniform(5, 20), 0.15 * width_m, 0.4 * target.length_m)
-    grid = Grid(Pose(0, -altitude_m * log_uniform(rng, 0.5, 5)), width_m / side, (side, side))
-    room = max(0.5 - 0.55 * target.length_m / width_m, 0.03)
-    x, y = grid.to_world(side * (0.5 + rng.uniform(-room, room, 2)))
-    things = [] if empty else [target._replace(x=x, y=y)]
-    return render(Seabed(config, things), grid, altitude_m, rng.uniform(1, 2))
+def rock_field(seed: int, side: int = 256) -> Scene:
+    """Rugged outcrops among sand and ripples, mostly in coarse cells."""
+    rng = np.random.default_rng([seed, 25])
+    cell_m = rng.uniform(0.04, 0.32)
+    config = _random_seabed(rng, seed, cell_m, bare=False)
+    config = replace(config, rock=0, rubble=0, boulders_ha=config.boulders_ha * rng.random())
+    chosen = [each for each in (covers.sorted_sand, covers.cobbles) if rng.random() < _COVER_CHANCE]
+    rock = covers.reef if rng.random() < 0.5 else covers.bedrock
+    chosen.append(partial(rock, steepness=rng.uniform(1.1, 2.2)))
+    altitude_m = side * cell_m * log_uniform(rng, 0.15, 0.5)
+    grid = Grid(Pose(0, -altitude_m * log_uniform(rng, 0.4, 2.5)), cell_m, (side, side))
+    return render(Seabed(config, covers=chosen), grid, altitude_m, rng.uniform(1, 2))
 
 
 def render(seabed: Seabed, grid: Grid, altitude_m: float, lambert: float = 1.5) -> Scene:

@@ -3,6 +3,7 @@ import math
 import cv2
 import numpy as np
 import pyproj
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
@@ -16,7 +17,7 @@ from sonar_core.sidescan.builder import FrameBuilder
 from sonar_core.writers.vectors import in_degrees
 from sonar_perception.geohazard import outlines
 from sonar_perception.geohazard.catalogue import catalogue
-from sonar_perception.geohazard.config import CatalogueConfig
+from sonar_perception.geohazard.config import CatalogueConfig, GeohazardConfig
 from sonar_perception.geohazard.detector import Detector
 from sonar_perception.geohazard.line import Line
 from sonar_perception.geohazard.shadow import height_m
@@ -29,11 +30,12 @@ from sonar_sim.survey import Survey
 from support import speckled, waterfall
 
 CLEAR = SeabedConfig(rock=0, rubble=0, boulders_ha=0, scours_ha=0, targets_ha=0, ripples=0)
+FINE = SonarConfig(range_m=25, step_m=0.05)
 STEADY = VehicleConfig(current_x_m_s=0, current_y_m_s=0, scale_error=0, speed_m_s=1.0)
 
 
-def detections(seabed, length_m):
-    survey, detector = Survey(seabed, SonarConfig(range_m=25, step_m=0.05), STEADY), Detector()
+def detections(seabed, length_m, sonar=FINE, vehicle=STEADY):
+    survey, detector = Survey(seabed, sonar, vehicle), Detector(GeohazardConfig(no_targets=True))
     frames = FrameBuilder(FrameConfig()).frames(survey.fly(np.array([(0, 0), (length_m, 0)])))
     return [
         each for frame in frames for each in detector.detect(frame).detections
@@ -58,6 +60,26 @@ def test_each_boulder_is_reported_once_and_measured_even_on_a_frame_border():
         relief = seabed.sample(x + east, y + north, 0.05).height_m
         errors.append(each.height_m / (relief.max() - np.median(relief)) - 1)
     assert np.nanmedian(np.abs(errors)) < 0.2
+
+
+def test_an_outcrop_is_one_record_of_rock_though_it_crosses_frames():
+    def outcrop(area, patch):
+        relief = 0.15 * np.abs(area.noise("blocks", 0.6)) + 0.03 * area.noise("crust", 0.15)
+        inside = np.hypot((area.x - 17) / 6, (area.y[:, None] - 12) / 3) < 1
+        patch.height_m[:] += inside * (0.1 + relief)
+
+    (rock,) = detections(Seabed(CLEAR, covers=[outcrop]), 34)
+    assert rock.label == "rock" and rock.score > 0.9
+    assert (*rock.pose[:2], rock.length_m, rock.width_m) == approx((17, 12, 12, 6), abs=1)
+
+
+@pytest.mark.parametrize("speed_m_s", [1.8, 4.0])
+def test_speckle_that_few_pings_stretch_over_many_cells_is_no_boulder(speed_m_s):
+    sonar, vehicle = (
+        SonarConfig(range_m=40, step_m=0.07, looks=1),
+        VehicleConfig(speed_m_s, altitude_m=15),
+    )
+    assert not detections(Seabed(CLEAR), 50, sonar, vehicle)
 
 
 def test_touching_boulders_are_split_and_a_long_one_is_not():

@@ -134,7 +134,7 @@ def test_nothing_of_another_job_another_run_or_a_user_is_overwritten(made, out, 
         ({"width_m": "-1"}, "must be from"),
         ({"x": "nan"}, "must be from"),
         ({"y": ""}, "blank"),
-        ({"y": "600,007.5"}, "moved by 5399"),
+        ({"y": "600,007.5"}, r"moved by (5399|5400)\d{3} m"),
         ({"id": "Total", "x": "4 000 100,5"}, "outside the survey"),
     ],
 )

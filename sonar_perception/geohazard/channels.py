@@ -9,6 +9,11 @@ from sonar_core.errors import InputError
 from sonar_core.filters import blur, masked_blur, resize
 from sonar_core.frame import Frame
 
+SHIPPED = ["amplitude", "look", "scale"]
+"""The shipped network's channels. None depends on what else the frame holds."""
+DARKEST, LEVEL_GAIN, LIMIT = 0.03, 1.5, 3.0
+MIDDLE_CELL_M = 0.1
+
 
 def network_input(frame: Frame, channels: Sequence[str]) -> np.ndarray:
     """(channels, rows, columns) float32, all 0 where there is no data."""
@@ -18,9 +23,9 @@ def network_input(frame: Frame, channels: Sequence[str]) -> np.ndarray:
     return stacked
 
 
-def intensity(amplitude: np.ndarray, valid: np.ndarray, limit: float = 3) -> np.ndarray:
+def intensity(amplitude: np.ndarray, valid: np.ndarray, limit: float = LIMIT) -> np.ndarray:
     """Log amplitude in units of its own spread: linear, gamma and dB pictures then look alike."""
-    level = cv2.log(np.maximum(amplitude, np.float32(0.03)))
+    level = cv2.log(np.maximum(amplitude, np.float32(DARKEST)))
     step = 1 + level.size // 50_000
     sample = level.ravel()[::step][valid.ravel()[::step]]
     low, middle, high = np.percentile(sample, [16, 50, 84]).tolist() if len(sample) else (0, 0, 0)
@@ -31,11 +36,13 @@ def intensity(amplitude: np.ndarray, valid: np.ndarray, limit: float = 3) -> np.
 
 def amplitude_level(amplitude: np.ndarray) -> np.ndarray:
     """Log amplitude as it is, which tells a frame full of rock from a frame of plain speckle."""
-    return np.clip(1.5 * cv2.log(np.maximum(amplitude, np.float32(0.03))), -3, 3)
+    level = cv2.log(np.maximum(amplitude, np.float32(DARKEST)))
+    level *= LEVEL_GAIN
+    return np.clip(level, -LIMIT, LIMIT, out=level)
 
 
 def scale(resolution_m: float) -> np.float32:
-    return np.float32(np.clip(np.log(resolution_m / 0.1) / 2, -1, 1))
+    return np.float32(np.clip(np.log(resolution_m / MIDDLE_CELL_M) / 2, -1, 1))
 
 
 def _channel(frame: Frame, name: str) -> np.ndarray | np.float32:

@@ -12,7 +12,7 @@ class GeohazardConfig(Settings):
         0.0, "Probability from which a cell is a hazard. 0 uses the model's own.", low=0, high=1
     )
     min_score: float = setting(
-        0.8, "Boulders and rock that score less are left out.", low=0, high=1
+        0.5, "Boulders and rock that are less likely than this are left out.", low=0, high=1
     )
     max_boulder_m: float = setting(4.0, "Anything longer is rock, not a boulder.", low=0.1)
     target_threshold: float = setting(

@@ -12,8 +12,6 @@ from sonar_core.frame import Frame
 from sonar_perception.geohazard import outlines, shadow
 from sonar_perception.geohazard.config import GeohazardConfig
 from sonar_perception.geohazard.grouping import groups
-from sonar_perception.geohazard.objects import hazard_mask, objects
-from sonar_perception.geohazard.resolution import is_resolved
 from sonar_perception.geohazard.segmenter import Segmenter
 from sonar_perception.targets.search import TargetSearch
 
@@ -45,9 +43,8 @@ class Detector:
             self._targets = TargetSearch(threshold=threshold, threads=threads)
 
     def detect(self, frame: Frame) -> Findings:
-        probabilities = self.segmenter.probabilities(frame)
         mask = np.zeros(frame.grid.shape, bool)
-        parts, cell_m = dict(self._parts(frame, mask, probabilities)), frame.grid.resolution_m
+        parts, cell_m = dict(self._parts(frame, mask)), frame.grid.resolution_m
         waiting, self._open = self._open, []
         links = [(a, b) for a in waiting for b in parts if self._is_same(a, b, cell_m)]
         finished: list[Detection] = []
@@ -67,24 +64,17 @@ class Detector:
         targets = self._targets.flush() if self._targets else []
         return targets + self._labelled(waiting)
 
-    def _parts(
-        self, frame: Frame, mask: np.ndarray, maps: list[np.ndarray]
-    ) -> Iterator[tuple[Detection, bool]]:
+    def _parts(self, frame: Frame, mask: np.ndarray) -> Iterator[tuple[Detection, bool]]:
         """Each object with a cell in the core, and whether it reaches a frame still to come.
 
         Every object, in the margin too, is drawn into `mask`.
         """
-        nadir, cell_m = frame.nadir(), frame.grid.resolution_m
-        boulder_cells = self._config.max_boulder_m / cell_m
-        marked = hazard_mask(maps[0], *self.segmenter.thresholds, boulder_cells)
-        for region, score in objects(
-            frame, marked, boulder_cells, *maps, min_score=self._config.min_score
-        ):
-            part = region.measure(frame.grid, "", score)
-            if is_resolved(frame, region, part.length_m, nadir):
-                mask[region.window] |= region.mask
-                if frame.core[region.window][region.mask].any():
-                    yield _sighted(part, frame, region, nadir), _runs_on(frame, region)
+        nadir = frame.nadir()
+        for region, score in self.segmenter.scored(frame):
+            mask[region.window] |= region.mask
+            if frame.core[region.window][region.mask].any():
+                part = region.measure(frame.grid, "", score)
+                yield _sighted(part, frame, region, nadir), _runs_on(frame, region)
 
     def _is_same(self, a: Detection, b: Detection, cell_m: float) -> bool:
         is_rock = max(a.length_m, b.length_m) > self._config.max_boulder_m

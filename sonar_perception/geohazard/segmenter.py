@@ -1,41 +1,49 @@
-"""The probability that each cell of a frame is boulder or rock."""
+"""The boulders and rock in one frame, each with the probability that it is real."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
+from sonar_core.detection import Region
 from sonar_core.filters import resize
 from sonar_core.frame import Frame
 from sonar_core.inference import Model
 from sonar_perception.geohazard.channels import network_input
 from sonar_perception.geohazard.config import GeohazardConfig
+from sonar_perception.geohazard.objects import Evidence, Maps, objects
 
 SHIPPED = Path(__file__).parents[1] / "models" / "geohazard.onnx"
-COARSE, _COARSE_M = SHIPPED.with_name("geohazard_coarse.onnx"), 0.09
-"""From cells this large, weights that were not tuned to boulder fields find more real rock."""
 _MAX_ENLARGEMENT = 4
+_FROM_MASKS = Evidence(log_odds=1)
+_FROM_SIMULATION = Evidence(constant=-3.2, log_odds=1, is_outcrop=1.8)
+"""Weights for a card that has none. A model with centres learned on scenes crowded with boulders,
+which makes it bold."""
 
 
 class Segmenter:
     def __init__(self, config: GeohazardConfig) -> None:
+        self._config = config
         self.model = Model(Path(config.model or SHIPPED), "geohazard", config.threads)
-        self._coarse = self.model if config.model else Model(COARSE, "geohazard", config.threads)
-        card = self.model.card
-        threshold = config.threshold or card.threshold
-        self.thresholds = threshold, threshold * card.region_share
-        """For any cell, and for the cells of an outcrop."""
 
-    def probabilities(self, frame: Frame) -> list[np.ndarray]:
-        """(rows, columns) maps: of a hazard, then of a boulder's centre if the model gives that.
-
-        A frame outside the model's resolutions is resampled for it.
-        """
+    def scored(self, frame: Frame) -> Iterator[tuple[Region, float]]:
+        """Each object that reaches `min_score`, in the frame's margins too."""
+        config, card, maps = self._config, self.model.card, self.probabilities(frame)
+        weights = card.score_weights or (_FROM_MASKS if maps.centres is None else _FROM_SIMULATION)
         cell_m = frame.grid.resolution_m
-        model = self._coarse if cell_m >= _COARSE_M else self.model
-        card = model.card
-        wanted_m = max(
-            min(cell_m, card.resolution_m[1]), card.resolution_m[0], cell_m / _MAX_ENLARGEMENT
-        )
+        for region in objects(
+            maps, config.threshold or card.threshold, config.max_boulder_m / cell_m
+        ):
+            score = Evidence.of(region, maps.hazard, cell_m).probability(weights)
+            if score >= config.min_score:
+                yield region, score
+
+    def probabilities(self, frame: Frame) -> Maps:
+        """A frame outside the model's resolutions is resampled for it."""
+        cell_m, card = frame.grid.resolution_m, self.model.card
+        finest_m, coarsest_m = card.resolution_m
+        wanted_m = max(min(cell_m, coarsest_m), finest_m, cell_m / _MAX_ENLARGEMENT)
         channels = network_input(frame.resampled(wanted_m), card.channels)
-        maps = [resize(each, frame.grid.shape) for each in model.segment(channels)]
-        return [np.multiply(each, frame.valid, out=each) for each in maps]
+        maps = Maps(*(resize(each, frame.grid.shape) for each in self.model.segment(channels)))
+        np.multiply(maps.hazard, frame.valid, out=maps.hazard)
+        return maps

@@ -1,28 +1,31 @@
 """The proxy-label method for a reviewed survey: reviews are true labels, and the rest has none."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 import cv2
 import numpy as np
+import torch
 from torch import nn
 
-from sonar_core.inference import ModelCard, tiled
+from sonar_core.inference import Model, tiled
 from sonar_core.report.page import Section
-from sonar_perception.geohazard.segmenter import COARSE, SHIPPED
+from sonar_perception.geohazard import channels
+from sonar_perception.geohazard.segmenter import SHIPPED
 from sonar_train import report
-from sonar_train.export import export, stored_weights
+from sonar_train.export import export, load_stored
+from sonar_train.geohazard.crops import PLACES, Atlas, spliced
+from sonar_train.geohazard.draws import Draws
 from sonar_train.geohazard.held_out import gain
+from sonar_train.geohazard.losses import loss
 from sonar_train.geohazard.proxy import proxy_labels
 from sonar_train.geohazard.review_patches import Patch, patches
 from sonar_train.geohazard.reviews import ReviewedSurvey
-from sonar_train.geohazard.simulated import CHANNELS, loss
-from sonar_train.loop import Batch, predict
+from sonar_train.loop import DEVICE, Batch, predict
 from sonar_train.networks.fast_unet import FastUNet
 from sonar_train.run import Run
-from sonar_train.samples import cut_planes, spliced
 
 _TEACHER_STEPS, _STUDENT_STEPS, _RATE = 400, 500, 1e-3
 _CROP, _CROPS, _TILE = (128, 128), 10, 512
@@ -32,7 +35,7 @@ _TRUE_WEIGHT, _SHIPPED_WEIGHT = 3.0, 0.5
 _SUSPECT, _LIKELY, _SURE = 0.4, 0.5, 0.97
 """Probabilities of a hazard."""
 _EDGE = np.ones((7, 7), np.uint8)
-_COARSE_M, _SCALE_RANGE = 0.09, 1.3
+_SCALE_RANGE = 1.3
 
 
 class Labels(NamedTuple):
@@ -54,21 +57,20 @@ def train(survey: ReviewedSurvey, run: Run, path: Path) -> dict[str, object]:
     learned, held_out = survey.split(run.config.seed)
     labelled, unlabelled = patches(survey, learned, run.config.seed)
     cells_m = [each.resolution_m for each in labelled]
-    network = FastUNet(len(CHANNELS), outputs=2)
-    start = COARSE if np.median(cells_m) >= _COARSE_M else SHIPPED
-    network.load_state_dict(stored_weights(start), strict=False)
+    network = FastUNet(len(channels.SHIPPED), outputs=2)
+    load_stored(network, SHIPPED)
     for name, labels, steps in (
         ("teacher", _from_shipped, _TEACHER_STEPS),
         ("student", _from_teacher, _STUDENT_STEPS),
     ):
         near_reviews = [_example(network, labels, each) for each in labelled]
         anywhere = [_example(network, labels, each) for each in unlabelled]
-        batch = partial(_batch, near_reviews, anywhere)
-        run.stage(name, network, batch, loss, steps, _RATE, muon=True)
+        batch = _Batches(near_reviews, anywhere)
+        run.stage(name, network, batch, loss, steps, _RATE, muon=True, replay=True)
 
     recipe: dict[str, str | int | float] = {"reviews": len(learned), "effort": run.config.effort}
     range_m = [min(cells_m) / _SCALE_RANGE, max(cells_m) * _SCALE_RANGE]
-    card = ModelCard("geohazard", CHANNELS, range_m, _LIKELY, network.stride, recipe)
+    card = replace(Model(SHIPPED).card, resolution_m=range_m, threshold=_LIKELY, recipe=recipe)
     model, trial = nn.Sequential(network, nn.Sigmoid()), run.folder / "trial.onnx"
     export(model, card, trial)
     gained = gain(survey, held_out, trial)
@@ -116,25 +118,25 @@ def _example(network: FastUNet, label: Callable[..., Labels], patch: Patch) -> _
     return _Example([*patch.channels, *labels], patch.focus)
 
 
-def _batch(
-    near_reviews: Sequence[_Example], anywhere: Sequence[_Example], rng: np.random.Generator
-) -> Batch:
-    """An outcrop is drawn more often than a boulder, but far less than its area would have it."""
-    odds = np.array([len(each.focus) for each in near_reviews]) ** 0.25
+class _Batches:
+    """Each call gives the input, then the labels."""
 
-    def crop() -> np.ndarray:
-        if rng.random() < _NEAR_REVIEW:
-            planes, focus = near_reviews[rng.choice(len(odds), p=odds / odds.sum())]
-            centre = rng.choice(focus) + rng.uniform(-0.35, 0.35, 2) * _CROP
-        else:
-            planes, _ = anywhere[int(rng.integers(len(anywhere)))]
-            centre = rng.random(2) * planes[0].shape[::-1]
-        scale = np.exp(rng.uniform(-0.25, 0.25) + rng.uniform(-0.1, 0.1, 2))
-        cells, axes = cut_planes(planes, _CROP, centre, scale, 0.1, _MIRRORED, rng)
-        cells[CHANNELS.index("look")] *= np.sign(axes[1, 1])
-        return cells
+    def __init__(self, near_reviews: Sequence[_Example], anywhere: Sequence[_Example]) -> None:
+        self._atlas = Atlas([each.planes for each in (*near_reviews, *anywhere)], DEVICE)
+        rng, places = np.random.default_rng(0), []
+        # An outcrop is drawn more often than a boulder, but far less than its area would have it.
+        odds = np.array([len(each.focus) for each in near_reviews]) ** 0.25
+        for number in rng.choice(len(odds), round(_NEAR_REVIEW * PLACES), p=odds / odds.sum()):
+            column, row = rng.choice(near_reviews[number].focus)
+            places.append((number, *((row, column) + rng.uniform(-0.35, 0.35, 2) * _CROP)))
+        for number in rng.integers(len(anywhere), size=PLACES - len(places)):
+            middle = rng.random(2) * anywhere[number].planes[0].shape
+            places.append((len(near_reviews) + number, *middle))
+        self._places = torch.tensor(np.array(places), dtype=torch.float32, device=DEVICE)
 
-    crops = np.array(
-        [spliced(crop(), crop(), rng) if rng.random() < _SPLICED else crop() for _ in range(_CROPS)]
-    )
-    return crops[:, : len(CHANNELS)], *np.split(crops[:, len(CHANNELS) :], 3, axis=1)
+    def __call__(self, _: np.random.Generator) -> Batch:
+        places = self._places[Draws(2 * _CROPS, self._atlas.device).indices(PLACES)]
+        planes, mirror = self._atlas.cut(places, _CROP, _MIRRORED)
+        planes[:, channels.SHIPPED.index("look")] *= mirror
+        crops, inputs = spliced(planes, _SPLICED), len(channels.SHIPPED)
+        return crops[:, :inputs], *crops[:, inputs:].split(1, dim=1)

@@ -8,11 +8,11 @@ import cv2
 import numpy as np
 
 from sonar_core.grid import Grid
-from sonar_perception.geohazard.channels import network_input
+from sonar_perception.geohazard import channels
 from sonar_perception.geohazard.imagery import StoredFrame
 from sonar_perception.geohazard.line import Line
+from sonar_train.geohazard.examples import centre_peak
 from sonar_train.geohazard.reviews import Mark, Reviewed, ReviewedSurvey
-from sonar_train.geohazard.simulated import CHANNELS
 
 _CONTEXT_CELLS = 112
 _REJECTED_EDGE_CELLS, _DRAWN_EDGE_CELLS = 3, 5
@@ -84,7 +84,7 @@ def _labelled(survey: ReviewedSurvey, line: Line, stored: StoredFrame, marks: li
         else:
             cv2.fillPoly(is_loose, ring, 1)
     return Patch(
-        channels=network_input(frame, CHANNELS).astype(np.float16),
+        channels=channels.network_input(frame, channels.SHIPPED).astype(np.float16),
         valid=frame.valid,
         say=say.astype(np.float16),
         hazard=hazard > 0,
@@ -119,8 +119,5 @@ def _inside(grid: Grid, mark: Mark) -> np.ndarray:
 
 
 def _draw_centre(centres: np.ndarray, cells: np.ndarray) -> None:
-    """As the shipped network learned them: 1 in the middle, falling to 0 towards the edge."""
     if len(cells):
-        squared = np.square(cells - cells.mean(axis=0)).sum(axis=1)
-        peak = np.exp((squared.min() - squared) / max(len(cells) / 9, 3.0))
-        centres[cells[:, 1], cells[:, 0]] = peak
+        centres[cells[:, 1], cells[:, 0]] = centre_peak(cells)

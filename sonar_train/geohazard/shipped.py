@@ -1,54 +1,117 @@
-"""Trains the shipped geohazard model: python -m sonar_train.geohazard.shipped DATA MODEL."""
+"""Trains the shipped model from nothing: python -m sonar_train.geohazard.shipped MODEL."""
 
-from functools import partial
+import math
 from pathlib import Path
+from typing import NamedTuple
 
 import click
 import torch
 from rich.progress import track
 
 from sonar_core.inference import ModelCard
-from sonar_perception.geohazard.segmenter import COARSE
-from sonar_sim import backgrounds
-from sonar_train.export import export, stored_weights
-from sonar_train.geohazard import simulated
-from sonar_train.geohazard.simulated import CHANNELS
-from sonar_train.loop import fit
+from sonar_perception.geohazard import channels
+from sonar_train.export import export
+from sonar_train.geohazard.calibration import judge
+from sonar_train.geohazard.examples import examples
+from sonar_train.geohazard.losses import twin_loss
+from sonar_train.geohazard.simulated import Scenes
+from sonar_train.loop import DEVICE, Batch, fit
 from sonar_train.networks.fast_unet import FastUNet
 
-BATCH = 12
-_RECIPES = {False: (6000, 16_000, 4e-3), True: (9000, 30_000, 2.5e-3)}
-"""Scenes, steps and learning rate: for coarse cells, and for fine ones."""
+SCENES, STEPS, PICTURES = 3000, 11_000, 8
+THRESHOLD = 0.5
+RESOLUTIONS_M = [0.02, 0.4]
+_CALIBRATION_SHARE, _VIEWS_A_SCENE = 0.08, 4
+_REAL_SEABED = "some on real seabed: SASSED (NSWC Panama City Division), CIDCO aircraft channel 0"
 
 
-@click.command()
-@click.argument("data", type=click.Path(exists=True, path_type=Path))
-@click.argument("model", type=click.Path(path_type=Path))
-@click.option("--fine", is_flag=True, help="Go on from the coarse weights, with boulder fields.")
-def main(data: Path, model: Path, fine: bool) -> None:
-    scenes, steps, rate = _RECIPES[fine]
-    examples = [simulated.example(s, fine) for s in track(range(scenes), "Simulating")]
-    torch.manual_seed(0)
-    network = FastUNet(len(CHANNELS), outputs=2)
-    if fine:
-        network.load_state_dict(stored_weights(COARSE), strict=False)
-    batch = partial(simulated.batch, examples, backgrounds.load(data), BATCH)
-    checkpoint = model.with_suffix(".checkpoint")
-    for _ in track(
-        fit(network, batch, simulated.loss, steps, rate, checkpoint, muon=fine),
-        total=steps,
-    ):
+class Stage(NamedTuple):
+    name: str
+    steps_share: float
+    rate: float
+    bare_share: float
+    """Of a batch: recordings of coarse speckle alone, which look like faint rubble."""
+
+
+STAGES = Stage("Scenes", 1, 4e-3, 0), Stage("Speckle", 0.2, 1e-3, 0.25)
+
+
+def simulate(seeds: range, data: Path | None) -> Scenes:
+    return Scenes(track(examples(seeds, data), "Simulating", len(seeds)), len(seeds), DEVICE)
+
+
+def batch(scenes: Scenes, pictures: int, bare: int = 0) -> Batch:
+    views = scenes.views(pictures, twins=True, bare=bare)
+    return views.channels(), views.hazard[:, None], views.centres[:, None], views.weight[:, None]
+
+
+def learn(
+    network: FastUNet, scenes: Scenes, stage: Stage, steps: int, pictures: int, checkpoint: Path
+) -> None:
+    own_steps, bare = math.ceil(stage.steps_share * steps), round(stage.bare_share * pictures)
+    training = fit(
+        network,
+        lambda _: batch(scenes, pictures, bare),
+        twin_loss,
+        own_steps,
+        stage.rate,
+        checkpoint,
+        STAGES.index(stage),
+        muon=True,
+        replay=True,
+    )
+    for _ in track(training, stage.name, own_steps):
         pass
+
+
+def train(
+    scenes: Scenes, fresh: Scenes, steps: int, pictures: int, source: str, model: Path
+) -> None:
+    """Learns from `scenes`, and fits the score on `fresh` ones."""
+    torch.manual_seed(0)
+    network = FastUNet(len(channels.SHIPPED), outputs=2)
+    name = f"{model.name}.{len(scenes)}-{steps}-{pictures}"
+    checkpoints = [model.with_name(f"{name}.{each.name}.checkpoint") for each in STAGES]
+    for stage, checkpoint in zip(STAGES, checkpoints, strict=True):
+        learn(network, scenes, stage, steps, pictures, checkpoint)
+    torch.manual_seed(steps)
+    judged = judge(network, fresh, _VIEWS_A_SCENE * len(fresh), THRESHOLD)
     recipe: dict[str, str | int | float] = {
         "network": "FastUNet",
-        "data": "simulated; some on real backgrounds (SASSED 13, CIDCO aircraft channel 0)",
-        "scenes": scenes,
+        "data": source,
+        "scenes": len(scenes),
         "steps": steps,
-        "batch": BATCH,
+        "batch": pictures,
     }
-    card = ModelCard("geohazard", CHANNELS, [0.02, 0.4], 0.5, network.stride, recipe, 0.8)
+    card = ModelCard(
+        "geohazard",
+        channels.SHIPPED,
+        RESOLUTIONS_M,
+        THRESHOLD,
+        network.stride,
+        recipe,
+        score_weights=judged.weights(),
+    )
     export(torch.nn.Sequential(network, torch.nn.Sigmoid()), card, model)
-    checkpoint.unlink(missing_ok=True)
+    for checkpoint in checkpoints:
+        checkpoint.unlink(missing_ok=True)
+
+
+@click.command(context_settings={"show_default": True})
+@click.argument("model", type=click.Path(dir_okay=False, path_type=Path))
+@click.option(
+    "--data",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="The folder of real sets. Without it, all seabed is simulated.",
+)
+@click.option("--scenes", default=SCENES, type=click.IntRange(1), help="Each takes 260 kB.")
+@click.option("--steps", default=STEPS, type=click.IntRange(1), help="Of the first stage.")
+@click.option("--batch", "pictures", default=PICTURES, type=click.IntRange(1))
+def main(model: Path, data: Path | None, scenes: int, steps: int, pictures: int) -> None:
+    """It takes half an hour on one core. An interrupted run resumes when it is given again."""
+    fresh = range(scenes, scenes + 1 + int(_CALIBRATION_SHARE * scenes))
+    source = f"simulated scenes, {_REAL_SEABED}" if data else "simulated scenes"
+    train(simulate(range(scenes), data), simulate(fresh, data), steps, pictures, source, model)
 
 
 if __name__ == "__main__":
