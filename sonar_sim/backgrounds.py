@@ -45,17 +45,3 @@ def under(
     crop = crop / np.median(crop)
     # A thing covers the seabed's texture, and keeps only its speckle.
     return np.where(things > 0, crop / np.maximum(cv2.blur(crop, (7, 7)), 0.05), crop)
-
-
-def random_coverage(rng: np.random.Generator, side: int) -> np.ndarray:
-    """Swaths have edges, gaps at nadir, and slanted ends."""
-    rows, columns = np.indices((side, side), np.float32)
-    valid = np.ones((side, side), bool)
-    for _ in range(rng.choice(3, p=[0.55, 0.3, 0.15])):
-        across = rows + rng.normal(0, 0.1) * columns
-        across = across.T if rng.random() < 0.5 else across
-        start = rng.uniform(-40, side)
-        valid &= (across < start) | (across > start + log_uniform(rng, 5, 70))
-    if rng.random() < 0.15:  # A short range, or a small crop.
-        valid &= (rows < rng.uniform(60, side)) & (columns < rng.uniform(80, side))
-    return valid

@@ -50,20 +50,6 @@ def random_picture(
     return resize(np.sqrt(power, dtype=np.float32), (rows, columns)) * gain
 
 
-def random_display(amplitude: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """As recorded, or as exported to 8 bits: linear and clipped, gamma-corrected, or in dB."""
-    amplitude = amplitude / max(float(np.median(amplitude)), 1e-6)
-    kind = rng.random()
-    if kind < 0.45:
-        return amplitude
-    if kind < 0.8:
-        grey = (amplitude / rng.uniform(1.8, 5)) ** rng.uniform(0.5, 1.3)
-    else:
-        grey = rng.uniform(0.35, 0.65) + 20 * np.log10(amplitude + 1e-4) / rng.uniform(30, 90)
-    grey = np.clip(np.round(255 * grey), 0, 255).astype(np.float32)
-    return grey / max(float(np.median(grey)), 1.0)
-
-
 @lru_cache(70)
 def _speckle_field(index: int, rows: int, columns: int) -> np.ndarray:
     """Drawing speckle costs more than the rest together, so pictures are cut from larger fields."""

@@ -13,7 +13,6 @@ from sonar_core.frame import Frame
 from sonar_core.readers import open_source
 from sonar_core.readers.source import Source
 from sonar_train.folder import Item, read_mask, shows_no_seabed
-from sonar_train.loop import Batch
 
 MAX_UNLABELLED_CELLS = 1e8
 
@@ -166,15 +165,3 @@ def cut_planes(
     flags = cv2.WARP_INVERSE_MAP | (cv2.INTER_NEAREST if scale.min() > 0.7 else cv2.INTER_LINEAR)
     parts = (each[window].astype(np.float32) for each in planes)
     return np.array([cv2.warpAffine(each, warp, shape[::-1], flags=flags) for each in parts]), axes
-
-
-def spliced(crop: np.ndarray, other: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Patches of one crop in another. With few masks, a network would learn each by its layout."""
-    knots = rng.standard_normal(np.array(crop.shape[1:]) // 64 + 1, np.float32)
-    patches = 4 * cv2.resize(knots, crop.shape[:0:-1], interpolation=cv2.INTER_CUBIC)
-    return crop + (other - crop) * (patches.clip(0, 1) * (crop[-1] > 0) * (other[-1] > 0))
-
-
-def to_batch(crops: Sequence[np.ndarray]) -> Batch:
-    stacked = np.array(crops)
-    return stacked[:, :-2], stacked[:, -2:-1], stacked[:, -1:]
