@@ -140,18 +140,6 @@ def cut(
 ) -> tuple[np.ndarray, np.ndarray]:
     """A crop and its axes, as `Crops.draw` gives them. `centre` and `scale` are x then y."""
     planes = [*sample.channels, sample.truth, sample.weight]
-    return cut_planes(planes, shape, centre, scale, turn, mirror, rng)
-
-
-def cut_planes(
-    planes: Sequence[np.ndarray],
-    shape: tuple[int, int],
-    centre: np.ndarray,
-    scale: np.ndarray,
-    turn: float,
-    mirror: float,
-    rng: np.random.Generator,
-) -> tuple[np.ndarray, np.ndarray]:
     size, room = np.array(shape[::-1]), np.array(planes[0].shape[::-1])
     angle = rng.uniform(-turn, turn)
     zoom = scale * np.where(rng.random(2) < (0.5, mirror), -1, 1)
