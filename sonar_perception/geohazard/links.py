@@ -114,9 +114,9 @@ def parts_of_outcrops(seen: Sequence[Seen]) -> Iterator[Link]:
     """A pass that sees only the edge of an outcrop takes its blocks for boulders. Those are `b`."""
     rocks = [each for each in seen if each.detection.label == "rock"]
     boulders = [each for each in seen if each.is_boulder]
-    tree = shapely.STRtree([outlines.polygon(each.detection.outline, _EDGE_M) for each in rocks])
+    tree = shapely.STRtree([outlines.traced(each.detection.outline) for each in rocks])
     centres = shapely.points(_places(boulders)[:, :2])
-    for boulder, rock in tree.query(centres, "within").T:
+    for boulder, rock in tree.query(centres, "dwithin", _EDGE_M).T:
         if _is_another_pass(boulders[boulder], rocks[rock]):
             yield Link(rocks[rock], boulders[boulder], sure=False)
 

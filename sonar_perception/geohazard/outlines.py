@@ -32,11 +32,15 @@ class Box(NamedTuple):
         return cls(Pose(x, y, yaw), max(first, second), min(first, second))
 
 
+def traced(outline: np.ndarray) -> shapely.Polygon:
+    """As it is, and so perhaps not valid. That will do for distances, and is quick."""
+    # Rounding makes the two sides of a whisker, which is one cell wide, the very same line.
+    return shapely.Polygon(np.r_[outline, outline[[0, 0, 0]]].round(_DIGITS))
+
+
 def polygon(outline: np.ndarray, margin_m: float = _MIN_SIDE_M) -> shapely.Geometry:
     """Valid, though a traced outline may touch or cross itself, or be a line or a point."""
-    # Rounding makes the two sides of a whisker, which is one cell wide, the very same line.
-    ring = np.r_[outline, outline[[0, 0, 0]]].round(_DIGITS)
-    return shapely.make_valid(shapely.Polygon(ring)).buffer(margin_m, quad_segs=_ARC_STEPS)
+    return shapely.make_valid(traced(outline)).buffer(margin_m, quad_segs=_ARC_STEPS)
 
 
 def overlap(a: Detection, b: Detection, cell_m: float) -> float:
