@@ -109,6 +109,6 @@ def test_csas_finds_a_wreck_in_a_long_picture(frames):
 
 
 def test_a_close_view_tells_small_targets_from_boulders():
-    """It finds about half of them. The rest stay boulders."""
+    """It finds two in five. The rest stay boulders."""
     targets, boulders = wrecks.small_targets(5_000_000, lines=1)
     assert targets["given_as_target"] >= 2 and boulders["given_as_target"] == 0
