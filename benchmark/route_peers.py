@@ -15,9 +15,8 @@ from sonar_core.filters import masked_blur, resize
 CELL_M, FRAME_PINGS = 0.4, 128
 _PEAK_CELLS = 25
 """A second peak must lie further than this from the first."""
-_LOWE_RATIO, _INLIER_CELLS = 0.9, 8.0
+_LOWE_RATIO, _INLIER_CELLS = 0.95, 8.0
 """In speckle, the usual ratio of 0.8 leaves too few true matches."""
-_KD_TREES = {"algorithm": 1, "trees": 4}
 
 
 class Place(NamedTuple):
@@ -98,7 +97,7 @@ class Sift:
     """
 
     def __init__(self, taught: np.ndarray) -> None:
-        self._sift, self._matcher = cv2.SIFT_create(), cv2.FlannBasedMatcher(_KD_TREES, {})
+        self._sift, self._matcher = cv2.SIFT_create(), cv2.BFMatcher()
         self._points, descriptors = self._describe(taught)
         self._matcher.add([descriptors])
 
