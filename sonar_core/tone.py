@@ -11,12 +11,14 @@ from sonar_core.amplitude import contrast
 
 LINEAR_CONTRAST, MAX_POWER = 0.33, 3.0
 _PATCH, _MIN_PATCHES, _MAX_PATCHES = 8, 100, 4000
-_SPECKLE_DB = 4.5
-"""The spread of speckle: 5.6 dB in a single look, and a little less as most sonars store it."""
+_SPECKLE_DB_BY_SKEW = {-0.6: 4.5, -0.25: 2.5}
+"""The spread of speckle as sonars store it. Averaging looks narrows it, and evens its tails."""
 _MAX_RANGE_DB = 140.0
 _LINEAR_SPREAD = 0.25
 """Speckle that is this large a share of the level is not logarithmic, whatever its shape."""
-_SKEW = 0.05
+_DARK_TAIL = -0.2
+"""As skew, for each share of the level that speckle spreads over. Linear speckle has about 1."""
+_BRIGHT_TAIL = 0.05
 _ADDITIVE = 0.5
 """Speckle grows with the level to the power of 1 if samples are linear, and 0 if logarithmic."""
 _LEVELS_APART = 1.25
@@ -87,13 +89,16 @@ def _decibels_a_unit(pictures: Sequence[np.ndarray]) -> float | None:
     speckle -= speckle.mean(axis=2, keepdims=True)
     spread = np.sqrt(np.square(speckle).mean(axis=(1, 2))) + 1e-30
     skew = np.median(np.mean((speckle / spread[:, None, None]) ** 3, axis=(1, 2)))
-    dark_tail = skew < -_SKEW
-    additive = skew < _SKEW and _growth(level, spread) < _ADDITIVE
-    if np.median(spread / level) > _LINEAR_SPREAD or not (dark_tail or additive):
+    share = np.median(spread / level)
+    has_dark_tail = skew < _DARK_TAIL * share
+    is_additive = skew < _BRIGHT_TAIL and _growth(level, spread) < _ADDITIVE
+    if share > _LINEAR_SPREAD or not (has_dark_tail or is_additive):
         return 0.0
-    typical = float(np.median(spread)) * _PATCH / (_PATCH - 1)
-    unit_db = 2.0 ** round(math.log2(_SPECKLE_DB / typical))
-    return unit_db if unit_db * np.ptp(np.quantile(level, [0.02, 0.98])) < _MAX_RANGE_DB else 0.0
+    spread_units = float(np.median(spread)) * _PATCH / (_PATCH - 1)
+    spread_db = np.interp(skew, list(_SPECKLE_DB_BY_SKEW), list(_SPECKLE_DB_BY_SKEW.values()))
+    unit_db = 2.0 ** round(math.log2(spread_db / spread_units))
+    range_db = unit_db * np.ptp(np.quantile(level, [0.02, 0.98]))
+    return unit_db if range_db < _MAX_RANGE_DB else 0.0
 
 
 def clipped(values: np.ndarray) -> np.ndarray | None:

@@ -79,6 +79,15 @@ def test_a_logarithmic_picture_gives_the_linear_one():
     assert logs.notes == ["The samples look logarithmic, and were read at 0.5 dB a unit."]
 
 
+@pytest.mark.parametrize("looks", [1, 2, 4])
+def test_a_picture_in_decibels_keeps_its_contrast_whatever_its_looks(looks):
+    power = np.random.default_rng(looks).gamma(looks, 1 / looks, SEABED.shape)
+    amplitude = np.sqrt(power * texture(0, SEABED.shape))
+    exported = (180 + 80 * np.log10(amplitude)).clip(1, 255).astype("u1")
+    read, linear = (picture(each).whole().amplitude for each in (exported, amplitude.astype("f4")))
+    assert np.abs(read - linear).mean() < 0.03
+
+
 @pytest.mark.parametrize("value", [0, 90, np.nan])
 def test_a_picture_without_seabed_is_an_error(value):
     with pytest.raises(InputError, match="no usable seabed"):
