@@ -9,11 +9,11 @@ import torch
 
 from benchmark import boulders
 from benchmark.geohazard_scores import fresh_scenes
-from sonar_core.detection import Detection, regions
+from sonar_core.detection import Detection
 from sonar_core.frame import Frame
 from sonar_perception.geohazard import channels
 from sonar_perception.geohazard.config import GeohazardConfig
-from sonar_perception.geohazard.objects import MIN_CELLS, Evidence
+from sonar_perception.geohazard.objects import Evidence, blobs
 from sonar_perception.geohazard.segmenter import SHIPPED, Segmenter
 from sonar_perception.geohazard.splitting import split
 from sonar_train.export import load_stored
@@ -57,7 +57,7 @@ def stages(model: Path) -> Iterator[dict]:
 def _found(segmenter: Segmenter, how: str, min_score: float, frame: Frame) -> list[Detection]:
     maps, card = segmenter.probabilities(frame), segmenter.model.card
     found = []
-    for blob in regions(maps.hazard >= card.threshold, MIN_CELLS):
+    for blob in blobs(maps, card.threshold):
         for region in SPLITTERS[how](blob, maps):
             evidence = Evidence.of(region, maps.hazard, frame.grid.resolution_m)
             score = evidence.probability(card.score_weights)

@@ -33,22 +33,32 @@ class Evidence(NamedTuple):
 
     @classmethod
     def of(cls, region: Region, hazard: np.ndarray, cell_m: float) -> "Evidence":
-        peak = min(region.peak(hazard), _SUREST)
-        return cls(1.0, float(logit(peak)), float(is_outcrop(region, cell_m)))
+        return cls(1.0, _log_odds(region.peak(hazard)), float(is_outcrop(region, cell_m)))
+
+    @classmethod
+    def at_most(cls, blob: Region, hazard: np.ndarray, cell_m: float) -> "Evidence":
+        """For any part of a blob. Most blobs are too faint to be worth splitting."""
+        return cls(1.0, _log_odds(hazard[blob.window].max()), float(is_outcrop(blob, cell_m)))
 
     def probability(self, weights: Sequence[float]) -> float:
         return float(expit(np.dot(self, weights)))
+
+
+def _log_odds(probability: float) -> float:
+    return float(logit(min(float(probability), _SUREST)))
 
 
 def is_outcrop(region: Region, cell_m: float) -> bool:
     return int(np.count_nonzero(region.mask)) * cell_m**2 > _OUTCROP_M2
 
 
-def objects(maps: Maps, threshold: float, boulder_cells: float) -> Iterator[Region]:
-    """Outcrops whole, and touching boulders apart. No boulder is over `boulder_cells` long."""
-    for blob in regions(maps.hazard >= threshold, MIN_CELLS):
-        is_long = max(blob.mask.shape) > 2 * boulder_cells
-        if is_long or np.count_nonzero(blob.mask) > boulder_cells**2:
-            yield blob
-        else:
-            yield from split(blob, maps.centres)
+def blobs(maps: Maps, threshold: float) -> Iterator[Region]:
+    return regions(maps.hazard >= threshold, MIN_CELLS)
+
+
+def objects(blob: Region, maps: Maps, boulder_cells: float) -> list[Region]:
+    """An outcrop whole, or touching boulders apart. No boulder is over `boulder_cells` long."""
+    is_long = max(blob.mask.shape) > 2 * boulder_cells
+    if is_long or np.count_nonzero(blob.mask) > boulder_cells**2:
+        return [blob]
+    return split(blob, maps.centres)

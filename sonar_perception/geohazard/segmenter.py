@@ -11,7 +11,7 @@ from sonar_core.frame import Frame
 from sonar_core.inference import Model
 from sonar_perception.geohazard.channels import network_input
 from sonar_perception.geohazard.config import GeohazardConfig
-from sonar_perception.geohazard.objects import Evidence, Maps, objects
+from sonar_perception.geohazard.objects import Evidence, Maps, blobs, objects
 
 SHIPPED = Path(__file__).parents[1] / "models" / "geohazard.onnx"
 _MAX_ENLARGEMENT = 4
@@ -31,12 +31,13 @@ class Segmenter:
         config, card, maps = self._config, self.model.card, self.probabilities(frame)
         weights = card.score_weights or (_FROM_MASKS if maps.centres is None else _FROM_SIMULATION)
         cell_m = frame.grid.resolution_m
-        for region in objects(
-            maps, config.threshold or card.threshold, config.max_boulder_m / cell_m
-        ):
-            score = Evidence.of(region, maps.hazard, cell_m).probability(weights)
-            if score >= config.min_score:
-                yield region, score
+        for blob in blobs(maps, config.threshold or card.threshold):
+            if Evidence.at_most(blob, maps.hazard, cell_m).probability(weights) < config.min_score:
+                continue
+            for region in objects(blob, maps, config.max_boulder_m / cell_m):
+                score = Evidence.of(region, maps.hazard, cell_m).probability(weights)
+                if score >= config.min_score:
+                    yield region, score
 
     def probabilities(self, frame: Frame) -> Maps:
         """A frame outside the model's resolutions is resampled for it."""

@@ -11,7 +11,7 @@ from torch import nn
 
 from sonar_core.detection import Region
 from sonar_perception.geohazard.config import GeohazardConfig
-from sonar_perception.geohazard.objects import Evidence, Maps, is_outcrop, objects
+from sonar_perception.geohazard.objects import Evidence, Maps, blobs, is_outcrop, objects
 from sonar_train.geohazard.simulated import Scenes
 from sonar_train.loop import predict
 
@@ -63,9 +63,10 @@ def _records(network: nn.Module, scenes: Scenes, threshold: float) -> Iterator[t
         outputs, hazards, views.resolution_m.flatten().tolist(), strict=True
     ):
         maps = Maps(*output)
-        for region in objects(maps, threshold, GeohazardConfig.max_boulder_m / cell_m):
-            evidence, right = Evidence.of(region, maps.hazard, cell_m), is_right(region, hazard)
-            yield *evidence, right, stands_for(region, cell_m, right)
+        for blob in blobs(maps, threshold):
+            for region in objects(blob, maps, GeohazardConfig.max_boulder_m / cell_m):
+                evidence, right = Evidence.of(region, maps.hazard, cell_m), is_right(region, hazard)
+                yield *evidence, right, stands_for(region, cell_m, right)
 
 
 def stands_for(region: Region, cell_m: float, right: bool) -> float:
