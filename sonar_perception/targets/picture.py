@@ -1,6 +1,7 @@
 """Searches one whole picture for targets, at every scale that it has."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -55,18 +56,23 @@ def search_picture(finder: Finder, picture: Frame, threshold: float) -> Result:
 
 def _views(picture: Frame) -> Iterator[Frame]:
     """Down to one in which a target that fills the picture is not too large."""
-    view = finest_view(picture)
+    view = _with_own_layers(finest_view(picture))
     yield view
     while max(view.grid.shape) > LARGEST_CELLS:
-        view = view.resampled(view.grid.resolution_m * _COARSER)
+        view = _with_own_layers(view.resampled(view.grid.resolution_m * _COARSER))
         yield view
 
 
-def _candidates(finder: Finder, view: Frame) -> Iterator[Candidate]:
+def _with_own_layers(view: Frame) -> Frame:
+    """On its cells, so that a tile can be cut from them."""
     layers = {name: resize(layer, view.grid.shape) for name, layer in view.layers.items()}
+    return replace(view, layers=layers)
+
+
+def _candidates(finder: Finder, view: Frame) -> Iterator[Candidate]:
     for rows, columns in tiles(view.grid.shape, TILE_CELLS, MARGIN_CELLS):
         window = rows.whole, columns.whole
         if (valid := view.valid[window]).any():
-            own = {name: layer[window] for name, layer in layers.items()}
+            own = {name: layer[window] for name, layer in view.layers.items()}
             tile = Frame(view.grid.part(*window), view.amplitude[window], valid, valid, layers=own)
             yield from finder.candidates(View(tile, view.grid.part(rows.core, columns.core)))
