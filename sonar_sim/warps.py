@@ -12,10 +12,8 @@ def random_flow(
     rng: np.random.Generator, side: int, shift: float, turn: float, bend: float
 ) -> np.ndarray:
     """(side, side, 2). The three are standard deviations: in cells, radians and cells."""
-    angle, places = (
-        rng.normal(0, turn),
-        np.indices((side, side), np.float32)[::-1].transpose(1, 2, 0) - side / 2,
-    )
+    angle = rng.normal(0, turn)
+    places = np.indices((side, side), np.float32)[::-1].transpose(1, 2, 0) - side / 2
     turning = np.array(
         [[math.cos(angle) - 1, math.sin(angle)], [-math.sin(angle), math.cos(angle) - 1]]
     )

@@ -17,11 +17,17 @@ from sonar_perception.csas.texture import Detail, cells, edges, shading, texture
 
 _COARSEST, _FINEST, _MESH = 96, 1024, 24
 """Cells a side."""
-_SMALL_CELLS, _WIDE_RADIUS, _MAX_WIDE_STEPS, _SETTLED_CELLS = 300**2, 3, 12, 0.3
-_MIN_OVERLAP_CELLS = 1500
-_SURE = 0.97
+_MIN_MESH_NODES, _MIN_MESH_SPACING_CELLS = 3, 12
+_SMALL_CELLS, _WIDE_RADIUS, _MAX_WIDE_STEPS = 300**2, 3, 12
+_SETTLED_CELLS, _SETTLED_PERCENT = 0.3, 98
+_AFTER_THE_NETWORK = 1.5
+"""A network's flow is refined at levels whose cells are at most this many times its own."""
+_MIN_OVERLAP_CELLS, _PEAK_RADIUS_CELLS = 1500, 4
+_LEAST_MISFIT = 0.02
+ACCEPTED, _SURE = 0.5, 0.97
+"""Confidences."""
 _ACCEPTED_SCORE = 12.0
-"""Standard deviations above chance. Unrelated seabed can reach 10."""
+"""Standard deviations above the noise floor. Unrelated seabed can reach 10."""
 
 
 class Alignment(NamedTuple):
@@ -32,7 +38,7 @@ class Alignment(NamedTuple):
 
     @property
     def accepted(self) -> bool:
-        return self.confidence >= 0.5
+        return self.confidence >= ACCEPTED
 
 
 class _Level:
@@ -54,12 +60,16 @@ class _Level:
     def moved(self, mesh: np.ndarray) -> np.ndarray:
         return warped(self._seen, _flow(mesh / self.cell, *self._grids))
 
+    def learned(self, model: Model, mesh: np.ndarray) -> np.ndarray:
+        shape = len(mesh), mesh.shape[1]
+        return self.cell * learned_flow.mesh_from(model, self.fixed, self.moved(mesh), shape)
+
     def fitted(self, mesh: np.ndarray) -> np.ndarray:
         """Each step reaches only a few cells, so a strong bend is followed from where it fits."""
         is_small = self.fixed.size < _SMALL_CELLS
         for _ in range(_MAX_WIDE_STEPS if is_small else 0):
             last, mesh = mesh, self._stepped(mesh, _WIDE_RADIUS)
-            if np.percentile(np.abs(mesh - last), 98) < _SETTLED_CELLS * self.cell:
+            if np.percentile(np.abs(mesh - last), _SETTLED_PERCENT) < _SETTLED_CELLS * self.cell:
                 break
         for radius in range(_WIDE_RADIUS - 1, 0, -1):
             mesh = self._stepped(mesh, radius)
@@ -79,9 +89,9 @@ class _Level:
 class Aligner:
     def __init__(self, config: AlignmentConfig | None = None) -> None:
         self._config = config or AlignmentConfig()
-        self._model = (
-            Model(Path(self._config.flow_model), "flow") if self._config.flow_model else None
-        )
+        self._model = None
+        if self._config.flow_model:
+            self._model = Model(Path(self._config.flow_model), "flow")
 
     def align(self, reference: Frame, other: Frame) -> Alignment:
         found = self._align(reference, other, shading)
@@ -90,37 +100,43 @@ class Aligner:
         return found
 
     def _align(self, reference: Frame, other: Frame, detail: Detail) -> Alignment:
-        (placed, rigid_score), side = (
-            rigid.place(reference, other, detail),
-            max(reference.grid.shape),
-        )
-        rows, columns = (
-            max(3, round(each / max(side / _MESH, 12))) for each in reference.grid.shape
-        )
-        mesh, finest = np.zeros((rows, columns, 2)), max(1.0, side / _FINEST)
-        cells_wide = [
-            finest * 2**i for i in range(max(0, round(math.log2(side / finest / _COARSEST))) + 1)
-        ]
+        placed, rigid_score = rigid.place(reference, other, detail)
+        mesh, level_cells = _flat_mesh(reference.grid), _level_cells(reference.grid)
         if self._model:
-            level = _Level(reference, other, placed, detail, max(1.0, side / learned_flow.SIDE))
-            mesh = level.cell * learned_flow.mesh_from(
-                self._model, level.fixed, level.moved(mesh), (rows, columns)
-            )
-            cells_wide = (
-                []
-                if self._config.flow_alone
-                else [each for each in cells_wide if each < 1.5 * level.cell]
-            )
-        for cell in reversed(cells_wide):
+            cell = max(1.0, max(reference.grid.shape) / learned_flow.SIDE)
+            level = _Level(reference, other, placed, detail, cell)
+            mesh = level.learned(self._model, mesh)
+            level_cells = [each for each in level_cells if each < _AFTER_THE_NETWORK * cell]
+            if self._config.flow_alone:
+                level_cells = []
+        for cell in level_cells:
             level = _Level(reference, other, placed, detail, cell)
             mesh = level.fitted(mesh)
-        # A lone target resembles itself at many shifts, but fits very closely at the right one.
-        score = _significance(level.fixed, level.moved(mesh)) / math.sqrt(level.misfit(mesh) + 0.02)
-        # A warp can be bent to fit anything a little, which a turn and a shift cannot.
-        score *= min(rigid_score / rigid.CLEAR_SCORE, 1)
-        return Alignment(
-            _flow(mesh, reference.grid, placed), 1 - 0.5 ** (score / _ACCEPTED_SCORE) ** 2
-        )
+        return Alignment(_flow(mesh, reference.grid, placed), _confidence(level, mesh, rigid_score))
+
+
+def _flat_mesh(grid: Grid) -> np.ndarray:
+    """(rows, columns, 2) shifts, all 0."""
+    spacing = max(max(grid.shape) / _MESH, _MIN_MESH_SPACING_CELLS)
+    rows, columns = (max(_MIN_MESH_NODES, round(each / spacing)) for each in grid.shape)
+    return np.zeros((rows, columns, 2))
+
+
+def _level_cells(grid: Grid) -> list[float]:
+    """The size of each level's cells against the grid's, coarsest first."""
+    side = max(grid.shape)
+    finest = max(1.0, side / _FINEST)
+    halvings = max(0, round(math.log2(side / finest / _COARSEST)))
+    return [finest * 2**each for each in range(halvings, -1, -1)]
+
+
+def _confidence(level: _Level, mesh: np.ndarray, rigid_score: float) -> float:
+    score = _significance(level.fixed, level.moved(mesh))
+    # A lone target resembles itself at many shifts, but fits very closely at the right one.
+    score /= math.sqrt(level.misfit(mesh) + _LEAST_MISFIT)
+    # A warp can be bent to fit anything a little, which a turn and a shift cannot.
+    score *= min(rigid_score / rigid.CLEAR_SCORE, 1)
+    return 1 - (1 - ACCEPTED) ** (score / _ACCEPTED_SCORE) ** 2
 
 
 def _flow(mesh: np.ndarray, grid: Grid, placed: Grid) -> np.ndarray:
@@ -135,7 +151,9 @@ def _significance(fixed: np.ndarray, moved: np.ndarray) -> float:
     if np.count_nonzero(moved) < _MIN_OVERLAP_CELLS:
         return 0.0
     size = [fft.next_fast_len(side, True) for side in fixed.shape]
-    scores = fft.irfft2(fft.rfft2(fixed * (moved != 0), size) * fft.rfft2(moved, size).conj(), size)
-    peak, scores = scores[0, 0], np.roll(scores, (4, 4), (0, 1))
-    scores[:9, :9] = 0
+    spectrum = fft.rfft2(fixed * (moved != 0), size) * fft.rfft2(moved, size).conj()
+    scores = fft.irfft2(spectrum, size)
+    peak = scores[0, 0]
+    near = np.arange(-_PEAK_RADIUS_CELLS, _PEAK_RADIUS_CELLS + 1)
+    scores[np.ix_(near % size[0], near % size[1])] = 0
     return max(float(peak), 0.0) / max(float(scores.std()), 1e-6)

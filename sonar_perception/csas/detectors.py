@@ -13,17 +13,23 @@ from sonar_core.frame import Frame
 _SIDE = 256
 _THUMBNAIL, _THUMBNAIL_BLUR = 64, 1.3
 _BOX_RADII = (12, 24, 48, 28, 56, 112)
+_DARKEST = 0.1
+_OBJECT_AND_SURROUND = ((150, 20), (60, 6), (40, 1))
+"""The radii of two blurs, each as how many of it make the picture's side."""
+_ECHO_RADII_A_SIDE, _MAP_RADII_A_SIDE = 80, 100
+_SPECKLE_CELLS, _ROUGHNESS_CELLS = 1, 4
+_LEAST_LEVEL_SPREAD, _LEAST_SPREAD = 0.03, 0.01
+_SEABED_PERCENTILES, _SALIENT_SPREADS = (10, 40), 5
 
 
 def contrast(frame: Frame) -> np.ndarray:
     """Brighter than its surroundings, at the size of a mine, of debris or of a wreck."""
-    level = np.log(np.maximum(frame.amplitude, 0.1))
-    side = max(frame.grid.shape)
-    pairs = ((side / 150, side / 20), (side / 60, side / 6), (side / 40, side))
-    maps = (
-        masked_blur(level, frame.valid, a) - masked_blur(level, frame.valid, b) for a, b in pairs
-    )
-    return np.max([_standing_out(each, frame, 0.03) for each in maps], axis=0)
+    level, side = _level(frame), max(frame.grid.shape)
+    maps = []
+    for radii_a_side in _OBJECT_AND_SURROUND:
+        own, surround = (masked_blur(level, frame.valid, side / each) for each in radii_a_side)
+        maps.append(_standing_out(own - surround, frame, _LEAST_LEVEL_SPREAD))
+    return np.max(maps, axis=0)
 
 
 def anisotropy(frame: Frame) -> np.ndarray:
@@ -32,11 +38,10 @@ def anisotropy(frame: Frame) -> np.ndarray:
         colour = resize(frame.layers["colour"], frame.grid.shape).astype(np.float32) / 255
         strength = colour.max(axis=2) - colour.min(axis=2)
     else:
-        level = blur(np.log(np.maximum(frame.amplitude, 0.1)), 1)
-        strength = np.abs(level - masked_blur(level, frame.valid, 4))
-    return _standing_out(
-        masked_blur(strength, frame.valid, max(frame.grid.shape) / 80), frame, 0.01
-    )
+        level = blur(_level(frame), _SPECKLE_CELLS)
+        strength = np.abs(level - masked_blur(level, frame.valid, _ROUGHNESS_CELLS))
+    smooth = masked_blur(strength, frame.valid, max(frame.grid.shape) / _ECHO_RADII_A_SIDE)
+    return _standing_out(smooth, frame, _LEAST_SPREAD)
 
 
 def spectral_residual(frame: Frame) -> np.ndarray:
@@ -51,7 +56,7 @@ def spectral_residual(frame: Frame) -> np.ndarray:
 
 def fine_grained(frame: Frame) -> np.ndarray:
     """Montabone and Soto, 2010: each cell against boxes round it, brighter or darker."""
-    grey = blur(_grey(frame), 1.0)
+    grey = blur(_grey(frame), _SPECKLE_CELLS)
     differences = np.array([grey - cv2.blur(grey, (2 * r + 1, 2 * r + 1)) for r in _BOX_RADII])
     brighter, darker = (np.maximum(sign * differences, 0).sum(axis=0) for sign in (1, -1))
     return _smoothed(_to_one(brighter) + _to_one(darker), frame)
@@ -74,6 +79,10 @@ def fused(frame: Frame) -> np.ndarray:
     return np.sqrt(maps[-1] * maps[-2])
 
 
+def _level(frame: Frame) -> np.ndarray:
+    return np.log(np.maximum(frame.amplitude, _DARKEST))
+
+
 def _grey(frame: Frame) -> np.ndarray:
     amplitude = np.where(frame.valid, frame.amplitude, np.float32(1))
     return to_grey(amplitude, np.ones_like(frame.valid)).astype(np.float32)
@@ -84,10 +93,14 @@ def _to_one(values: np.ndarray) -> np.ndarray:
 
 
 def _smoothed(saliency: np.ndarray, frame: Frame) -> np.ndarray:
-    return _standing_out(blur(_to_one(saliency), max(frame.grid.shape) / 100), frame, 0.01)
+    smooth = blur(_to_one(saliency), max(frame.grid.shape) / _MAP_RADII_A_SIDE)
+    return _standing_out(smooth, frame, _LEAST_SPREAD)
 
 
 def _standing_out(values: np.ndarray, frame: Frame, least_spread: float) -> np.ndarray:
-    """0.5 at five spreads above the seabed, which is taken from the lower half of the values."""
-    low, middle = np.percentile(values[frame.valid], [10, 40]) if frame.valid.any() else (0, 0)
-    return expit((values - middle) / max(middle - low, least_spread) - 5).astype(np.float32)
+    """0.5 at `_SALIENT_SPREADS` above the seabed, which is taken from the lower values."""
+    low = middle = 0
+    if frame.valid.any():
+        low, middle = np.percentile(values[frame.valid], _SEABED_PERCENTILES)
+    spreads = (values - middle) / max(middle - low, least_spread)
+    return expit(spreads - _SALIENT_SPREADS).astype(np.float32)

@@ -10,24 +10,23 @@ from sonar_core.detection import Detection
 from sonar_core.frame import Frame
 from sonar_core.report import figures
 from sonar_core.report.page import Section
+from sonar_perception.csas.alignment import ACCEPTED
 
 HUES = "Hue is the bearing that echoed most: red 0 (the right), blue 120 and green 240 degrees."
 
 
 def pass_picture(frame: Frame) -> np.ndarray:
     """Colour by aspect where there is any, else grey."""
-    return (
-        frame.layers["colour"]
-        if "colour" in frame.layers
-        else to_grey(frame.amplitude, frame.valid)
-    )
+    if "colour" in frame.layers:
+        return frame.layers["colour"]
+    return to_grey(frame.amplitude, frame.valid)
 
 
 def pass_figure(name: str, frame: Frame, confidence: float | None) -> figures.Figure:
     """`confidence` is that of its alignment, which the reference has none of."""
     if confidence is None:
         return figures.picture(f"{name}: the reference", pass_picture(frame))
-    verdict = "aligned" if confidence >= 0.5 else "does not align, and is left out"
+    verdict = "aligned" if confidence >= ACCEPTED else "does not align, and is left out"
     return figures.picture(f"{name}: {verdict} (confidence {confidence:.2f})", pass_picture(frame))
 
 

@@ -11,10 +11,14 @@ _TOLERANCE_M = 0.6
 _TOLERANCE_A_LENGTH = 0.5
 _DRIFT_M = 3.0
 """How far navigation may stray from one shift, within the stretch that it is taken to hold for."""
-_SEARCH_SIGMAS, _LONE_SIGMAS = 5, 3.5
+SEARCH_SIGMAS, _LONE_SIGMAS = 5, 3.5
 _MAX_MISMATCH, _LONE_MISMATCH = 0.8, 0.5
 """The logarithm of the ratio of two lengths."""
 _MIN_VOTES = 3
+_FLUKE_SIGMAS, _FLUKE_VOTES = 4, 2
+"""A shift needs this much more than the votes that unrelated boulders would give it."""
+_SIGMAS_A_VOTE, _MISMATCH_A_VOTE = 4, 4
+"""Among shifts with equal votes, a short one between boulders of like size is preferred."""
 
 
 class Pair(NamedTuple):
@@ -45,7 +49,7 @@ def associate(a: np.ndarray, b: np.ndarray, sigma_m: float, is_one_line: bool) -
     fit that shift is told by its position only if no other is near it. The passes of one line share
     its navigation, so without a vote their shift is taken to be nothing.
     """
-    candidates = _candidates(a, b, _SEARCH_SIGMAS * sigma_m)
+    candidates = _candidates(a, b, SEARCH_SIGMAS * sigma_m)
     i, j, shifts_m, _ = candidates
     if not len(i):
         return
@@ -89,9 +93,10 @@ def _common_shift(candidates: _Candidates, sigma_m: float) -> np.ndarray | None:
     """None unless more pairs agree on it than would by chance."""
     shifts_m = candidates.shifts_m
     votes = KDTree(shifts_m).query_ball_point(shifts_m, _TOLERANCE_M, return_length=True)
-    unlikeliness = np.square(shifts_m / (4 * sigma_m)).sum(axis=1) + candidates.mismatch / 4
-    best = int(np.argmax(votes - unlikeliness))
-    by_chance = len(shifts_m) * (_TOLERANCE_M / (_SEARCH_SIGMAS * sigma_m)) ** 2
-    if votes[best] < max(_MIN_VOTES, by_chance + 4 * np.sqrt(by_chance) + 2):
+    remoteness = np.square(shifts_m / (_SIGMAS_A_VOTE * sigma_m)).sum(axis=1)
+    best = int(np.argmax(votes - remoteness - candidates.mismatch / _MISMATCH_A_VOTE))
+    by_chance = len(shifts_m) * (_TOLERANCE_M / (SEARCH_SIGMAS * sigma_m)) ** 2
+    fluke = by_chance + _FLUKE_SIGMAS * np.sqrt(by_chance) + _FLUKE_VOTES
+    if votes[best] < max(_MIN_VOTES, fluke):
         return None
     return np.median(shifts_m[np.hypot(*(shifts_m - shifts_m[best]).T) < _TOLERANCE_M], axis=0)

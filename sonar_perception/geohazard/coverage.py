@@ -31,10 +31,8 @@ class Footprint(NamedTuple):
     def of(cls, frame: Frame) -> "Footprint":
         step = max(1, int(COVERAGE_CELL_M / 2 / frame.grid.resolution_m))
         core, valid = (each[::step, ::step] for each in (frame.core, frame.valid))
-        seen, cell_m = (
-            valid & (cv2.dilate(core.astype(np.uint8), None) > 0),
-            frame.grid.resolution_m,
-        )
+        seen = valid & (cv2.dilate(core.astype(np.uint8), None) > 0)
+        cell_m = frame.grid.resolution_m
         grid = Grid(frame.grid.origin, step * cell_m, (seen.shape[0], seen.shape[1]))
         return cls(
             grid,
@@ -63,7 +61,10 @@ def coverage(footprints: Iterable[Footprint]) -> Raster:
 
 def _count(footprint: Footprint, last: Footprint | None, looks: np.ndarray, grid: Grid) -> None:
     """Neighbouring footprints overlap, so that they leave no gap. That is not a second look."""
-    looks += footprint.on(grid) & (looks < 255) & (~last.on(grid) if last else True)
+    is_new = footprint.on(grid)
+    if last:
+        is_new &= ~last.on(grid)
+    looks += is_new & (looks < np.iinfo(looks.dtype).max)
 
 
 def density(seen: Raster, boulders: np.ndarray) -> tuple[np.ndarray, Grid]:

@@ -94,10 +94,9 @@ def _runs_on(frame: Frame, region: Region) -> bool:
     margin = frame.valid[near] & ~frame.core[near]
     if frame.track is None or not margin.any():
         return bool(margin.any())
-    return (
-        near[1].start + np.flatnonzero(margin.any(axis=0))[-1]
-        > frame.grid.to_cells(frame.pose[:2])[0]
-    )
+    last_column = near[1].start + np.flatnonzero(margin.any(axis=0))[-1]
+    vehicle_column, _ = frame.grid.to_cells(frame.pose[:2])
+    return last_column > vehicle_column
 
 
 def _sighted(

@@ -14,12 +14,16 @@ from scipy.spatial import KDTree
 
 from sonar_core.detection import Detection
 from sonar_perception.geohazard import outlines
-from sonar_perception.geohazard.association import associate, coinciding
+from sonar_perception.geohazard.association import SEARCH_SIGMAS, associate, coinciding
 from sonar_perception.geohazard.line import Line
 
 OUTLINE_CELL_M = 0.1
 _BLOCK_M = 60.0
 """Navigation error is taken as steady over a square this wide."""
+_BEYOND_M = 10.0
+"""Boulders this far outside a square still vote on its shift."""
+_REACH_LENGTHS = 1.5
+"""Two outlines can overlap only if their centres are within this many lengths of the longer."""
 _NEW_PASS_S, _SIDE_BY_SIDE_S = 20.0, 4.0
 _MIN_OVERLAP = 0.2
 _SURE_SIZE_RATIO = 2.0
@@ -59,7 +63,7 @@ def same_boulders(seen: Sequence[Seen]) -> Iterator[Link]:
     for each in seen:
         if each.is_boulder:
             blocks.setdefault(_block(each), []).append(each)
-    beyond_m = 5 * max((each.sigma_m for each in seen), default=0) + 10
+    beyond_m = SEARCH_SIGMAS * max((each.sigma_m for each in seen), default=0) + _BEYOND_M
     steps = range(-math.ceil(beyond_m / _BLOCK_M), math.ceil(beyond_m / _BLOCK_M) + 1)
     for column, row in blocks:
         x, y = (column + 0.5) * _BLOCK_M, (row + 0.5) * _BLOCK_M
@@ -101,7 +105,8 @@ def same_outlines(seen: Sequence[Seen]) -> Iterator[Link]:
     large = [each for each in seen if not each.is_boulder]
     tree = KDTree(_places(large)[:, :2])
     for a in large:
-        for index in tree.query_ball_point(a.detection.pose[:2], 1.5 * a.detection.length_m):
+        reach_m = _REACH_LENGTHS * a.detection.length_m
+        for index in tree.query_ball_point(a.detection.pose[:2], reach_m):
             b = large[index]
             if a.detection.label != b.detection.label or not _is_another_pass(a, b):
                 continue
