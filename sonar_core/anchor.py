@@ -11,13 +11,20 @@ from sonar_core import geodesy
 _SPACING_M = 2.0
 """Fixes are kept this far apart, so that an hour at the quay counts as one place."""
 _MAX_FIXES = 400
-_SLACK_M, _DRIFT = 20.0, 0.05
+_SLACK_M = 20.0
+_DRIFT_SHARE = 0.05
 """Two fixes agree with odometry if their distance does, within this much plus this share."""
-_FIX_SIGMA_M, _INDEPENDENT_FIXES = 2.0, 10
+_FIX_SIGMA_M = 2.0
+"""The least error that a fix is taken to have."""
+_INDEPENDENT_FIXES = 10
+"""Errors of successive fixes are much alike, so many are worth only this few."""
 _UNKNOWN_TURN = math.radians(2)
 """The standard deviation of odometry's north from true north, where fixes cannot show it."""
 _ON_THE_GRID_M = 100.0
-_ROUNDS, _OUTLIER_SIGMAS = 8, 3.0
+"""Odometry this near to the UTM coordinates of its fixes may be in those coordinates."""
+_REWEIGHTINGS = 8
+_OUTLIER_SIGMAS = 3.0
+"""A fix that is this many typical errors out has half the weight."""
 
 
 class Anchoring(NamedTuple):
@@ -38,10 +45,19 @@ class Anchoring(NamedTuple):
         return math.hypot(self.residual_m, self.turn_sigma * lever_m / math.sqrt(2))
 
 
+class _Pair(NamedTuple):
+    """The odometry's position, and the fix of that time."""
+
+    x: float
+    y: float
+    lon: float
+    lat: float
+
+
 class Anchor:
     def __init__(self) -> None:
-        self._pairs: list[tuple[float, float, float, float]] = []
-        self._nearby: deque[tuple[float, float, float, float]] = deque(maxlen=_MAX_FIXES)
+        self._pairs: list[_Pair] = []
+        self._nearby: deque[_Pair] = deque(maxlen=_MAX_FIXES)
         self._spacing_m = _SPACING_M
         self._last_fix: tuple[float, float] | None = None
         self._held_from: tuple[float, float] = (0.0, 0.0)
@@ -53,13 +69,15 @@ class Anchor:
         if (lon, lat) == self._last_fix:  # A receiver under water may repeat its last fix.
             self.held_m = max(self.held_m, math.dist((x, y), self._held_from))
             return
-        self._last_fix, self._held_from = (lon, lat), (x, y)
+        self._last_fix = (lon, lat)
+        self._held_from = (x, y)
         if self._nearby and math.dist((x, y), self._nearby[0][:2]) >= self._spacing_m:
             self._pairs.append(self._typical_nearby())
             self._nearby.clear()
-        self._nearby.append((x, y, lon, lat))
+        self._nearby.append(_Pair(x, y, lon, lat))
         if len(self._pairs) > _MAX_FIXES:
-            self._pairs, self._spacing_m = self._pairs[::2], 2 * self._spacing_m
+            self._pairs = self._pairs[::2]
+            self._spacing_m = 2 * self._spacing_m
 
     def __len__(self) -> int:
         """The places that have a fix."""
@@ -81,7 +99,9 @@ class Anchor:
         on_grid = _complex(geodesy.reproject(np.c_[lon, lat][good], geodesy.WGS84, utm))
         off_grid_m = float(np.sqrt(np.mean(np.abs(on_grid - odometry[good]) ** 2) / 2))
         if off_grid_m < _ON_THE_GRID_M and off_grid_m < residual_m + _FIX_SIGMA_M:
-            crs, residual_m, turn_sigma = utm, off_grid_m, 0.0
+            crs = utm
+            residual_m = off_grid_m
+            turn_sigma = 0.0
         else:
             if off_grid_m < _ON_THE_GRID_M and not turn:
                 turn = math.pi / 2 - geodesy.north_yaw(utm, centre.real, centre.imag)
@@ -91,9 +111,9 @@ class Anchor:
         agreement = float(good.mean())
         return Anchoring(crs, turn, residual_m, agreement, (centre.real, centre.imag), turn_sigma)
 
-    def _typical_nearby(self) -> tuple[float, float, float, float]:
+    def _typical_nearby(self) -> _Pair:
         """The fix of median latitude, since a receiver's first ones are often far out."""
-        return sorted(self._nearby, key=lambda each: each[3])[len(self._nearby) // 2]
+        return sorted(self._nearby, key=lambda each: each.lat)[len(self._nearby) // 2]
 
 
 def _complex(points: np.ndarray) -> np.ndarray:
@@ -103,7 +123,7 @@ def _complex(points: np.ndarray) -> np.ndarray:
 def _consistent(odometry: np.ndarray, fixes: np.ndarray) -> np.ndarray:
     """Distances do not depend on the turn, so wild fixes show before it is known."""
     reckoned_m, fixed_m = (np.abs(each[:, None] - each) for each in (odometry, fixes))
-    votes = (np.abs(reckoned_m - fixed_m) < _SLACK_M + _DRIFT * reckoned_m).sum(axis=1)
+    votes = (np.abs(reckoned_m - fixed_m) < _SLACK_M + _DRIFT_SHARE * reckoned_m).sum(axis=1)
     return votes > votes.max() / 2
 
 
@@ -112,7 +132,7 @@ def _rigid_fit(
 ) -> tuple[complex, complex, float, float, float]:
     """Both centres, the turn between them and its sigma, and the residual on each axis."""
     weight = np.ones(len(fixes))
-    for _ in range(_ROUNDS):
+    for _ in range(_REWEIGHTINGS):
         centre, there = (complex(np.average(each, weights=weight)) for each in (odometry, fixes))
         arms = odometry - centre
         turn = float(np.angle(np.sum(weight * (fixes - there) * arms.conj())))
@@ -120,10 +140,12 @@ def _rigid_fit(
         typical_m = max(float(np.median(errors_m)), _FIX_SIGMA_M)
         weight = 1 / (1 + np.square(errors_m / (_OUTLIER_SIGMAS * typical_m)))
 
-    # Errors of successive fixes are much alike, so many are worth only a few.
     radius_m = math.sqrt(np.average(np.abs(arms) ** 2, weights=weight))
-    turn_sigma = typical_m / max(radius_m * math.sqrt(min(len(fixes), _INDEPENDENT_FIXES)), 1e-9)
+    independent = min(len(fixes), _INDEPENDENT_FIXES)
+    turn_sigma = typical_m / max(radius_m * math.sqrt(independent), 1e-9)
     if turn_sigma > _UNKNOWN_TURN and abs(turn) < _OUTLIER_SIGMAS * turn_sigma:
-        turn, turn_sigma, errors_m = 0.0, _UNKNOWN_TURN, np.abs(fixes - there - arms)
+        turn = 0.0
+        turn_sigma = _UNKNOWN_TURN
+        errors_m = np.abs(fixes - there - arms)
     residual_m = math.sqrt(np.average(errors_m**2, weights=weight) / 2)
     return centre, there, turn, turn_sigma, residual_m

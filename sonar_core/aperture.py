@@ -8,6 +8,10 @@ from sonar_core.frame import Frame
 
 SINGLE_LOOK = 0.05
 """The coverage of a picture that does not say: a side-scan or SAS image."""
+_PIXELS_A_CELL = 3
+"""Colour is averaged down to this many pixels a side of each cell before its hue is taken."""
+_TOO_DARK = 0.1
+"""Below this lightness a hue is mostly rounding, so it fades out."""
 
 
 def has_aperture(frame: Frame) -> bool:
@@ -22,11 +26,13 @@ def aspect_of(frame: Frame) -> np.ndarray:
     if "colour" not in frame.layers:
         return np.zeros((2, *shape), np.float32)
     colour = frame.layers["colour"]
-    colour = resize(colour, (min(len(colour), 3 * shape[0]), min(colour.shape[1], 3 * shape[1])))
+    rows = min(colour.shape[0], _PIXELS_A_CELL * shape[0])
+    columns = min(colour.shape[1], _PIXELS_A_CELL * shape[1])
+    colour = resize(colour, (rows, columns))
     hue, lightness, saturation = cv2.split(
         cv2.cvtColor(colour[..., :3] / np.float32(255), cv2.COLOR_RGB2HLS)
     )
-    strength = 2 * saturation * np.minimum(10 * lightness, 1)
+    strength = 2 * saturation * np.minimum(lightness * (1 / _TOO_DARK), 1)
     vector = cv2.polarToCart(strength, 360 - hue, angleInDegrees=True)
     return np.array([resize(each, shape) for each in vector])
 

@@ -13,6 +13,11 @@ SPAN_DB = 30.0
 """The least range of echo levels that lightness spans."""
 _LIGHTEST = 0.8
 """Lighter than this, the hue would wash out."""
+_BLACK_DB = -10
+"""The echo that is black, against typical seabed."""
+_BRIGHTEST_PERCENTILE = 99.9
+_USUAL_SPACING_DEG = 3.6
+"""That a single sub-aperture is taken to stand for: a hundredth of a circle."""
 
 
 class AspectSums:
@@ -39,8 +44,8 @@ class AspectSums:
         """
         valid = self._looks > 0
         amplitude = level(np.sqrt(self._power / np.maximum(self._looks, 1)), valid)
-        decibels = 20 * np.log10(np.maximum(amplitude, 1e-3)) + 10
-        span_db = max(np.percentile(decibels, 99.9), SPAN_DB)
+        decibels = 20 * np.log10(np.maximum(amplitude, 1e-3)) - _BLACK_DB
+        span_db = max(np.percentile(decibels, _BRIGHTEST_PERCENTILE), SPAN_DB)
         lightness = np.clip(decibels / span_db, 0, 1) * _LIGHTEST
         hue = np.degrees(-np.arctan2(self._north, self._east)) % 360
         favour = np.hypot(self._east, self._north) / np.maximum(self._power, 1e-30)
@@ -70,5 +75,5 @@ def amplitude_from_colour(colour: np.ndarray) -> np.ndarray:
 def look_share(aspect_deg: np.ndarray) -> float:
     """The share of a circle that each of these sub-apertures stands for."""
     bearings = np.unique(np.round(aspect_deg % 360, 6))
-    spacing = float(np.median(np.diff(bearings))) if len(bearings) > 1 else 3.6
+    spacing = float(np.median(np.diff(bearings))) if len(bearings) > 1 else _USUAL_SPACING_DEG
     return min(1.0, len(bearings) * spacing / 360) / len(aspect_deg)

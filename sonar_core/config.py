@@ -7,6 +7,8 @@ from sonar_core.settings import Settings, setting
 
 _MAX_LEVER_ARM_M = 200.0
 """Enough for a towed sonar."""
+_MIN_MARGIN_M = 1.5
+_MIN_MARGIN_CELLS = 24
 
 
 def _lever_arm(direction: str) -> Any:
@@ -45,7 +47,8 @@ class FrameConfig(Settings):
 
     def margin_m(self, resolution_m: float) -> float:
         """Seabed repeated at each end of a frame, so that no boulder is only ever seen cut."""
-        return min(max(1.5, 24 * resolution_m), self.frame_length_m / 2)
+        wanted_m = max(_MIN_MARGIN_M, _MIN_MARGIN_CELLS * resolution_m)
+        return min(wanted_m, self.frame_length_m / 2)
 
 
 @dataclass(frozen=True)

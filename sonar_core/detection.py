@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import NamedTuple
 
 import cv2
@@ -10,6 +11,10 @@ import numpy as np
 
 from sonar_core.grid import Grid
 from sonar_core.pose import Pose
+
+_PEAK_QUANTILE = 0.9
+_FILLED = 2
+"""What a flood fill leaves in a mask of 0 and 1."""
 
 
 class Sighting(NamedTuple):
@@ -47,7 +52,7 @@ class Region(NamedTuple):
     def peak(self, values: np.ndarray) -> float:
         """The level that its highest tenth reaches."""
         own = values[self.window][self.mask]
-        rank = round(0.9 * (len(own) - 1))
+        rank = round(_PEAK_QUANTILE * (len(own) - 1))
         return float(np.partition(own, rank)[rank])
 
     def measure(self, grid: Grid, label: str, score: float) -> Detection:
@@ -77,14 +82,16 @@ def regions(mask: np.ndarray, min_cells: int = 1) -> Iterator[Region]:
     outlines, links = cv2.findContours(
         (mask > 0).view(np.uint8), cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE
     )
-    for outline, (*_, parent) in zip(
-        outlines[::-1], links[0, ::-1].tolist() if outlines else (), strict=True
-    ):
+    if not outlines:
+        return
+    is_hole = links[0, :, 3] >= 0  # It has a parent.
+    for outline in compress(outlines[::-1], ~is_hole[::-1]):
         left, top, width, height = cv2.boundingRect(outline)
-        if parent >= 0 or width * height < min_cells:
+        if width * height < min_cells:
             continue
         window = (slice(top, top + height), slice(left, left + width))
         own = np.ascontiguousarray(mask[window] > 0).view(np.uint8)
-        cells, *_ = cv2.floodFill(own, None, (outline[0, 0] - (left, top)).tolist(), 2, flags=8)
+        seed = (outline[0, 0] - (left, top)).tolist()
+        cells, *_ = cv2.floodFill(own, None, seed, _FILLED, flags=8)
         if cells >= min_cells:
-            yield Region(window, own == 2)
+            yield Region(window, own == _FILLED)

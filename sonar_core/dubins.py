@@ -37,7 +37,8 @@ class Dubins(NamedTuple):
         """(n, 2), evenly spaced, from the start up to but without the end."""
         count = max(1, round(self.length_m / spacing_m))
         left_m = np.arange(count) * self.length_m / count
-        place, yaw = np.full(count, complex(*self.start[:2])), np.full(count, self.start.yaw)
+        place = np.full(count, complex(*self.start[:2]))
+        yaw = np.full(count, self.start.yaw)
         for curvature, length_m in self.segments:
             run_m = np.clip(left_m, 0, length_m)
             turned = curvature * run_m

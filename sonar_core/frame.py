@@ -11,7 +11,8 @@ from sonar_core.pose import Pose
 
 LAYERS = ("bathymetry", "vertical_uncertainty")
 """The layers that are heights in metres."""
-PING_SPACING, SAMPLE_SPACING = "ping_spacing_m", "sample_spacing_m"
+PING_SPACING = "ping_spacing_m"
+SAMPLE_SPACING = "sample_spacing_m"
 """The layers that give the true resolution, along the track and in slant range."""
 
 
@@ -116,7 +117,8 @@ class Frame:
         if self.track is None or np.isnan(self.track.nadir_x).any():
             return None
         columns, rows = self.grid.to_cells(np.c_[self.track.nadir_x, self.track.nadir_y]).T
-        wanted, columns = np.arange(self.grid.shape[1]), np.maximum.accumulate(columns)
+        wanted = np.arange(self.grid.shape[1])
+        columns = np.maximum.accumulate(columns)
         return np.interp(wanted, columns, rows), np.interp(wanted, columns, self.track.altitude_m)
 
     def look(self) -> np.ndarray:
@@ -124,5 +126,6 @@ class Frame:
         nadir = self.nadir()
         if nadir is None:
             return np.zeros(self.grid.shape, np.float32)
+        nadir_rows, _ = nadir
         rows = np.arange(self.grid.shape[0], dtype=np.float32)
-        return np.sign(rows[:, None] - nadir[0].astype(np.float32))
+        return np.sign(rows[:, None] - nadir_rows.astype(np.float32))

@@ -10,7 +10,15 @@ from sonar_core.errors import InputError
 from sonar_core.pose import Pose
 
 WGS84 = "EPSG:4326"
-_NO_TURN, _AXIS_DEG = 1e-5, 45
+_NO_TURN = 1e-5
+_AXIS_DEG = 45
+"""The azimuth of an oblique Mercator's line. Any will do that is well clear of 0 and 90."""
+_UTM_SOUTH_DEG = -80
+_UTM_NORTH_DEG = 84
+_POLAR_ZONE = 61
+_EPSG_NORTH = 32600
+_EPSG_SOUTH = 32700
+"""A zone's code is this plus its number."""
 
 
 def known_crs(text: str) -> pyproj.CRS:
@@ -29,8 +37,9 @@ def metric_crs(text: str) -> str:
 
 def utm_crs(lon: float, lat: float) -> str:
     """The UTM zone of a place, or the polar stereographic CRS beyond UTM's limits."""
-    zone = int((lon + 180) // 6) % 60 + 1 if -80 <= lat <= 84 else 61
-    return f"EPSG:{(32600 if lat >= 0 else 32700) + zone}"
+    is_polar = not _UTM_SOUTH_DEG <= lat <= _UTM_NORTH_DEG
+    zone = _POLAR_ZONE if is_polar else int((lon + 180) // 6) % 60 + 1
+    return f"EPSG:{(_EPSG_NORTH if lat >= 0 else _EPSG_SOUTH) + zone}"
 
 
 def anchored_crs(lon: float, lat: float, x: float, y: float, turn: float = 0.0) -> str:
@@ -60,14 +69,19 @@ def relative_pose(source: str | None, target: str | None, near: Pose) -> Pose:
     if not source or not target or source == target:
         return Pose()
     here, east = reproject([near[:2], (near.x + 1, near.y)], source, target)
-    return Pose(here[0], here[1], float(np.arctan2(*(east - here)[::-1]))) @ Pose(-near.x, -near.y)
+    return Pose(here[0], here[1], _direction(here, east)) @ Pose(-near.x, -near.y)
 
 
 def north_yaw(crs: str, x: float, y: float) -> float:
     """The direction of true north on the grid: up to 3 degrees from +y in UTM, any near a pole."""
     lon, lat = reproject((x, y), crs, WGS84)
     south, here = reproject([(lon, lat - 1e-5), (lon, lat)], WGS84, crs)
-    return float(np.arctan2(*(here - south)[::-1]))
+    return _direction(south, here)
+
+
+def _direction(start: np.ndarray, end: np.ndarray) -> float:
+    x, y = end - start
+    return float(np.arctan2(y, x))
 
 
 def is_true_to_scale(crs: str, x: float, y: float) -> bool:

@@ -8,6 +8,9 @@ from numpy.typing import ArrayLike
 
 from sonar_core.pose import Pose, transform
 
+_CLEARANCE_CELLS = 0.25
+"""Between the points that a grid is laid round and its edge, so that rounding loses none."""
+
 
 class Pixels(NamedTuple):
     """An input image's own pixels. `matrix` is 3 x 3, from (column, row) of a centre to metres."""
@@ -32,14 +35,15 @@ class Grid(NamedTuple):
     def around(cls, points: ArrayLike, axes: Pose, resolution_m: float) -> "Grid":
         """The smallest grid that holds (n, 2) points and has a cell's corner at `axes`."""
         cells = axes.inverse().apply(points) / resolution_m
-        left, bottom = np.floor(cells.min(axis=0) - 0.25).astype(int).tolist()
-        right, top = np.ceil(cells.max(axis=0) + 0.25).astype(int).tolist()
+        left, bottom = np.floor(cells.min(axis=0) - _CLEARANCE_CELLS).astype(int).tolist()
+        right, top = np.ceil(cells.max(axis=0) + _CLEARANCE_CELLS).astype(int).tolist()
         origin = axes @ Pose(left * resolution_m, top * resolution_m)
         return cls(origin, resolution_m, (top - bottom, right - left))
 
     def window(self, points: ArrayLike) -> tuple["Grid", tuple[slice, slice]]:
         """The part of this grid that holds (n, 2) points, and its rows and columns."""
-        cells, limit = self.to_cells(points), np.array(self.shape[::-1])
+        cells = self.to_cells(points)
+        limit = np.array(self.shape[::-1])
         left, top = np.clip(np.floor(cells.min(axis=0)), 0, limit - 1).astype(int).tolist()
         right, bottom = np.clip(np.ceil(cells.max(axis=0)) + 1, 1, limit).astype(int).tolist()
         window = slice(top, bottom), slice(left, right)

@@ -7,7 +7,9 @@ import numpy as np
 
 from sonar_core.pose import Pose
 
-MAX_RANGE_M, MAX_SAMPLES, MAX_SPEED_M_S = 2000.0, 200_000, 15.0
+MAX_RANGE_M = 2000.0
+MAX_SAMPLES = 200_000
+MAX_SPEED_M_S = 15.0
 SOUND_SPEED = 1500.0
 """Nominal, in metres a second: it only converts between sample spacing and sample rate."""
 KNOT_M_S = 1852 / 3600

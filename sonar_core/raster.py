@@ -11,7 +11,9 @@ import numpy as np
 from sonar_core.grid import Grid
 from sonar_core.pose import Pose
 
-_TILE = 512
+_TILE_CELLS = 512
+_WHOLLY_SEEN = 250
+"""Of 255. A cell with less would be darkened by the blank beside it."""
 
 
 class Raster:
@@ -34,7 +36,7 @@ class Raster:
         whole = seen.astype(np.uint8) * 255
 
         def fill(cells: np.ndarray, grid: Grid) -> None:
-            empty = (cells == 0) & (grid.sample(whole, source) > 250)
+            empty = (cells == 0) & (grid.sample(whole, source) > _WHOLLY_SEEN)
             np.copyto(cells, grid.sample(image, source), where=empty)
 
         self.edit(source, fill)
@@ -42,18 +44,23 @@ class Raster:
     def edit(self, source: Grid, change: Callable[[np.ndarray, Grid], None]) -> None:
         """Has `change` alter the cells under `source` in place, a piece and its grid at a time."""
         corners = source.corners() * (1, -1) / self.resolution_m
-        low, high = corners.min(axis=0) // _TILE, corners.max(axis=0) // _TILE
-        for key in product(*(range(int(a), int(b) + 1) for a, b in zip(low, high, strict=True))):
-            whole_tile = self._grid(key[0] * _TILE, key[1] * _TILE, (_TILE, _TILE))
+        low, high = corners.min(axis=0) // _TILE_CELLS, corners.max(axis=0) // _TILE_CELLS
+        columns = range(int(low[0]), int(high[0]) + 1)
+        rows = range(int(low[1]), int(high[1]) + 1)
+        for key in product(columns, rows):
+            whole_tile = self._grid(
+                key[0] * _TILE_CELLS, key[1] * _TILE_CELLS, (_TILE_CELLS, _TILE_CELLS)
+            )
             grid, window = whole_tile.window(source.corners())
-            change((tile := self._load(key))[window], grid)
+            tile = self._load(key)
+            change(tile[window], grid)
             if not tile[window].any():
                 continue
-            self._file.seek(self._offsets.setdefault(key, len(self._offsets) * _TILE**2))
+            self._file.seek(self._offsets.setdefault(key, len(self._offsets) * _TILE_CELLS**2))
             self._file.write(tile.tobytes())
             left, top, width, height = cv2.boundingRect(tile[window].copy())
-            left += key[0] * _TILE + window[1].start
-            top += key[1] * _TILE + window[0].start
+            left += key[0] * _TILE_CELLS + window[1].start
+            top += key[1] * _TILE_CELLS + window[0].start
             self._bounds[:2] = np.minimum(self._bounds[:2], (left, top))
             self._bounds[2:] = np.maximum(self._bounds[2:], (left + width, top + height))
 
@@ -80,7 +87,7 @@ class Raster:
         """Each tile's part within the bounds, and its left and top there."""
         left, top, right, bottom = self._bounds.astype(int).tolist()
         for key in sorted(self._offsets, key=lambda each: each[::-1]):
-            x, y = key[0] * _TILE, key[1] * _TILE
+            x, y = key[0] * _TILE_CELLS, key[1] * _TILE_CELLS
             part = self._load(key)[max(top - y, 0) : bottom - y, max(left - x, 0) : right - x]
             yield max(x - left, 0), max(y - top, 0), part
 
@@ -89,7 +96,7 @@ class Raster:
         return Grid(Pose(left * cell_m, -top * cell_m), cell_m, shape)
 
     def _load(self, key: tuple[int, ...]) -> np.ndarray:
-        tile = np.zeros((_TILE, _TILE), np.uint8)
+        tile = np.zeros((_TILE_CELLS, _TILE_CELLS), np.uint8)
         if key in self._offsets:
             self._file.seek(self._offsets[key])
             self._file.readinto(tile.data)

@@ -3,7 +3,7 @@
 import difflib
 import math
 from collections.abc import Mapping
-from dataclasses import MISSING, dataclass, field, fields
+from dataclasses import MISSING, asdict, dataclass, field, fields
 from typing import Any, Self, get_args
 
 from sonar_core.errors import InputError
@@ -34,7 +34,8 @@ class Settings:
 
     def __post_init__(self) -> None:
         for item in fields(self):
-            value, rule = getattr(self, item.name), item.metadata
+            value = getattr(self, item.name)
+            rule = item.metadata
             if isinstance(value, int | float) and not math.isfinite(value):
                 raise InputError(f"{item.name} is {value}, but must be a finite number")
             if isinstance(value, int | float) and not rule["low"] <= value <= rule["high"]:
@@ -47,6 +48,10 @@ class Settings:
                     f"{item.name} is {value!r}, but must be one of {', '.join(rule['choices'])}"
                 )
 
+    def in_force(self) -> dict[str, Any]:
+        """For a report: all but those that are 0, empty or false."""
+        return {name: value for name, value in asdict(self).items() if value}
+
     @classmethod
     def names(cls) -> list[str]:
         return [item.name for item in fields(cls)]
@@ -56,11 +61,11 @@ class Settings:
         """An instance from those of `values` that are this class's and are set."""
         chosen = {}
         for item in fields(cls):
-            value, kind = values.get(item.name), value_type(item.type)
+            value = values.get(item.name)
             if value is None and item.default is MISSING:
                 raise InputError(f"{item.name} is missing")
             if value is not None:
-                chosen[item.name] = _convert(item.name, value, kind)
+                chosen[item.name] = _convert(item.name, value, value_type(item.type))
         return cls(**chosen)
 
 

@@ -10,11 +10,16 @@ T = TypeVar("T")
 JUMP_S = 5.0
 """A stamp that is further than this from the last is a jump in time, or a mistake."""
 
-_MAX_BUNCH, _BUNCH_S = 500, 1.0
+_MAX_BUNCH = 500
+"""The most messages that may share a stamp."""
+_BUNCH_S = 1.0
+"""The longest that they are spread over."""
 _SAME_STAMP_S = 1e-3
-_ODD_STEP_S, _ODD_STEPS = 0.25, 3
+_ODD_STEP_S = 0.25
+_ODD_STEPS = 3
 """A step is odd if it is this much longer than that many of the step before."""
 _FIRST_STEP_S = 60.0
+"""A first stamp that is longer than this before the second is a mistake."""
 
 
 class Timed(NamedTuple, Generic[T]):
@@ -37,8 +42,10 @@ class Timeline(Generic[T]):
         longest_step_s: float = JUMP_S,
         jump_back_s: float = JUMP_S,
     ) -> None:
-        self._name, self._dropped = name, dropped
-        self.longest_step_s, self._jump_back_s = longest_step_s, jump_back_s
+        self._name = name
+        self._dropped = dropped
+        self.longest_step_s = longest_step_s
+        self._jump_back_s = jump_back_s
         self._last_s: float | None = None
         self._doubted: tuple[Timed[T], Hashable] | None = None
         self._contents: set[Hashable] = set()
@@ -78,13 +85,15 @@ class Timeline(Generic[T]):
     def _settle_doubt(self, next_s: float) -> list[Timed[T]]:
         if self._doubted is None or self._last_s is None:
             return []
-        (doubted, content), self._doubted = self._doubted, None
+        (doubted, content) = self._doubted
+        self._doubted = None
         jump_s = doubted.time_s - self._last_s
         latest_s = math.inf if jump_s > 0 else self._last_s + jump_s / 2
         if not doubted.time_s <= next_s <= latest_s:
             self._dropped[f"{self._name}: out of order"] += 1
             return []
-        self._last_s, self._contents = doubted.time_s, {content}
+        self._last_s = doubted.time_s
+        self._contents = {content}
         return [doubted._replace(restarts=jump_s < 0)]
 
 
@@ -114,7 +123,8 @@ class Spreader(Generic[T]):
 
     def flush(self, span_s: float = _BUNCH_S) -> list[Timed[T]]:
         bunch, sent = self._bunch, self._sent
-        self._bunch, self._sent = [], 0
+        self._bunch = []
+        self._sent = 0
         if len(bunch) == sent:
             return []
         fractions = [each.time_s % 1 for each in bunch]
@@ -142,28 +152,35 @@ class Repair(Generic[T]):
         resets: list[float] | None = None,
         jump_back_s: float = JUMP_S,
     ) -> None:
-        self._name, self._dropped, self._resets = name, dropped, resets
+        self._name = name
+        self._dropped = dropped
+        self._resets = resets
         self._timeline = Timeline[T](name, dropped, _ODD_STEP_S, jump_back_s)
         self._spreader = Spreader[T]()
         self._first: tuple[float, T, Hashable] | None = None
         self._started = False
-        self._last_s, self._step_s, self._shift_s = math.nan, 0.0, 0.0
+        self._last_s = math.nan
+        self._step_s = 0.0
+        self._shift_s = 0.0
 
     def add(self, time_s: float, item: T, content: Hashable = None) -> list[Timed[T]]:
         """The first stamp, too, is held until the next bears it out."""
         if self._started:
             return self._spread(self._timeline.add(time_s, item, content))
-        first, self._first = self._first, (time_s, item, content)
+        first = self._first
+        self._first = (time_s, item, content)
         if first is None:
             return []
         if not -JUMP_S <= time_s - first[0] <= _FIRST_STEP_S:
             self._dropped[f"{self._name}: out of order"] += 1
             return []
-        self._first, self._started = None, True
+        self._first = None
+        self._started = True
         return self.add(*first) + self.add(time_s, item, content)
 
     def flush(self) -> list[Timed[T]]:
-        first, self._first = self._first, None
+        first = self._first
+        self._first = None
         held = self._timeline.add(*first) if first else self._timeline.flush()
         return self._spread(held) + [self._run_on(each) for each in self._spreader.flush()]
 

@@ -24,7 +24,9 @@ from sonar_core.ping import (
 
 SIDES = {"sonar_image_port": Side.PORT, "sonar_image_starboard": Side.STARBOARD}
 _MAX_POSITION_M = 1e8
+"""More than any place on Earth has, in any projection."""
 _MAX_FIX_SIGMA_M = 30.0
+"""A vaguer fix is not used."""
 
 
 def seconds(stamp: Any) -> float:

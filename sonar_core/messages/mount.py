@@ -28,19 +28,22 @@ def describe(config: FrameConfig) -> str:
 class MountFinder:
     def __init__(self, config: FrameConfig) -> None:
         self.tree = TransformTree()
-        self._config, self._is_ned = config, False
+        self._config = config
+        self._is_ned = False
         self._frames: dict[str, str] = {}
         """By role: each side's own, and the vehicle's for `odom`."""
 
     def hear(self, role: str, message: Any) -> bool:
         """Whether the message names a new frame."""
         if role == "odom":
-            frame, self._is_ned = message.child_frame_id, is_ned(message, self._config.odom_ned)
+            frame = message.child_frame_id
+            self._is_ned = is_ned(message, self._config.odom_ned)
         elif role in SIDES:
             frame = message.header.frame_id
         else:
             return False
-        is_new, self._frames[role] = self._frames.get(role) != frame, frame
+        is_new = self._frames.get(role) != frame
+        self._frames[role] = frame
         return is_new
 
     def config(self) -> FrameConfig:
@@ -56,8 +59,10 @@ class MountFinder:
             mounts = [_FLU_FROM_FRD @ each for each in mounts]
         lever_m = np.mean([each[:3, 3] for each in mounts], axis=0)
         ahead, port, up = np.mean([_array_axis(each) for each in mounts], axis=0)
-        yaw, pitch = math.atan2(port, ahead), math.atan2(-up, math.hypot(ahead, port))
-        values = np.round([*lever_m, math.degrees(yaw), math.degrees(pitch)], _DIGITS) + 0.0
+        yaw = math.atan2(port, ahead)
+        pitch = math.atan2(-up, math.hypot(ahead, port))
+        values = np.round([*lever_m, math.degrees(yaw), math.degrees(pitch)], _DIGITS)
+        values += 0.0  # So that none is -0.
         found: dict[str, Any] = dict(zip(SETTINGS, values.tolist(), strict=True))
         return replace(self._config, **found)
 

@@ -59,7 +59,8 @@ class TransformTree:
 
     def _ancestors(self, frame: str) -> dict[str, np.ndarray]:
         """The frame in itself and in each frame above it, nearest first."""
-        found, matrix = {}, np.eye(4)
+        found = {}
+        matrix = np.eye(4)
         while frame not in found:
             found[frame] = matrix
             if frame in self._links:

@@ -16,6 +16,8 @@ TOPIC_TYPES = {
 }
 SAMPLE_TYPES = ("u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8", "f4", "f8")
 """NumPy's names for SonarImageData's dtype codes."""
+CRS_TOPICS = ("crs", "teach_repeat/anchor")
+"""Either gives a node the CRS of the odometry."""
 
 
 def message_class(name: str) -> type:

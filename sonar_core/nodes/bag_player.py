@@ -6,8 +6,9 @@ Messages of other types, or of older releases, are played as the standard ones.
 import time
 from dataclasses import dataclass
 from functools import partial
+from itertools import starmap
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from rclpy.serialization import deserialize_message
 from rosgraph_msgs.msg import Clock
@@ -35,6 +36,8 @@ _OTHER_INPUTS = {
 }
 _SETTLE_S = 3.0
 """For the nodes downstream to find each other, once the pings have a subscriber."""
+_QOS_DEPTH = 5000
+_TICK_S = 0.02
 
 
 @dataclass(frozen=True)
@@ -43,15 +46,24 @@ class PlayerConfig(Settings):
     rate: float = setting(1.0, "Speed, against real time.", low=0.01, high=1000)
 
 
+class _Recorded(NamedTuple):
+    topic: str
+    time_s: float
+    data: bytes
+
+
 class BagPlayer(SonarNode):
-    NAME, CONFIGS = "bag_player", (PlayerConfig, RecordingConfig)
+    NAME = "bag_player"
+    CONFIGS = (PlayerConfig, RecordingConfig)
 
     def setup(self) -> None:
-        self._config, self._span = self.settings(PlayerConfig), self.settings(RecordingConfig)
+        self._config = self.settings(PlayerConfig)
+        self._span = self.settings(RecordingConfig)
         bag = open_source(Path(self._config.bag).expanduser(), FrameConfig(), self._span)
         if not isinstance(bag, Bag):
             raise InputError(f"{bag.path}: not a bag")
-        self._bag, self._decoder = bag, Decoder(FrameConfig())
+        self._bag = bag
+        self._decoder = Decoder(FrameConfig())
         self._roles: dict[str, list[str]] = {}
         """Our topics for each of the bag's."""
         others = [
@@ -64,7 +76,9 @@ class BagPlayer(SonarNode):
             if role != "crs" and (has_fixes or role != "fix"):
                 self._roles.setdefault(topic, []).append(role)
                 kind = message_class(TOPIC_TYPES.get(role, bag.types[topic]))
-                self._outputs[role] = self.output(kind, role, LATCHED if role == _MODE else 5000)
+                self._outputs[role] = self.output(
+                    kind, role, LATCHED if role == _MODE else _QOS_DEPTH
+                )
         if bag.crs and not has_fixes:
             self.output(String, "crs", LATCHED).publish(String(data=bag.crs))
         self._mount = mount.MountFinder(FrameConfig())
@@ -74,30 +88,29 @@ class BagPlayer(SonarNode):
         self._is_standard: dict[str, bool] = {}
         self._pings = [self._outputs[role] for role in SIDES if role in self._outputs]
         self._clock_output = self.output(Clock, "/clock")
-        self._messages = bag.messages(self._roles)
+        self._messages = starmap(_Recorded, bag.messages(self._roles))
         self._next = next(self._messages, None)
-        self._first_s = self._next[1] if self._next else 0.0
+        self._first_s = self._next.time_s if self._next else 0.0
         self._start_s = time.monotonic() + _SETTLE_S
-        self.every(0.02, self._play)
+        self.every(_TICK_S, self._play)
 
     def _play(self) -> None:
         if self._next is None:
             return
-        if time.monotonic() < self._start_s and not all(
-            each.get_subscription_count() for each in self._pings
-        ):
+        has_listeners = all(each.get_subscription_count() for each in self._pings)
+        if time.monotonic() < self._start_s and not has_listeners:
             self._start_s = time.monotonic() + _SETTLE_S
         if (played_s := (time.monotonic() - self._start_s) * self._config.rate) < 0:
             return
         begin_s = self._first_s + self._span.start
         self._clock_output.publish(Clock(clock=to_time(begin_s + played_s)))
-        while self._next and self._next[1] <= begin_s + played_s:
+        while self._next and self._next.time_s <= begin_s + played_s:
             topic, time_s, data = self._next
             for role in self._roles[topic]:
                 if time_s >= begin_s or role == _MODE:
                     self.attempt(topic, partial(self._publish, role, topic, time_s, data))
             self._next = next(self._messages, None)
-            if self._next and 0 < self._span.end <= self._next[1] - self._first_s:
+            if self._next and 0 < self._span.end <= self._next.time_s - self._first_s:
                 self._next = None
         if self._next is None:
             self.get_logger().info("the bag has ended")

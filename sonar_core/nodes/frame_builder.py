@@ -22,7 +22,10 @@ from sonar_core.settings import Settings, setting
 from sonar_core.sidescan.builder import FrameBuilder
 
 _SILENCE_S = 3.0
-_DEPTH, _FIRST_READINGS = 2000, 500
+"""After this long without a ping, the last frame is sent."""
+_QOS_DEPTH = 2000
+_FIRST_READINGS = 500
+"""This many are kept, to be framed again once the mount is known."""
 
 
 def _type_setting(role: str, description: str) -> Any:
@@ -37,7 +40,9 @@ class DriverConfig(Settings):
 
 
 class FrameBuilderNode(SonarNode):
-    NAME, CONFIGS, QUEUE = "frame_builder", (FrameConfig, DriverConfig), 5000
+    NAME = "frame_builder"
+    CONFIGS = (FrameConfig, DriverConfig)
+    QUEUE = 5000
 
     def setup(self) -> None:
         self._given = self._mounted = self.settings(FrameConfig)
@@ -56,7 +61,9 @@ class FrameBuilderNode(SonarNode):
             except (ImportError, AttributeError):
                 raise InputError(f"{name} is not installed") from None
             patience_s = 0 if topic == "altitude" else _SILENCE_S
-            self.input(kind, topic, partial(self._receive, topic), _DEPTH, patience_s, queued=False)
+            self.input(
+                kind, topic, partial(self._receive, topic), _QOS_DEPTH, patience_s, queued=False
+            )
         self.every(0.5, self._flush_if_silent)
 
     def errors(self) -> list[str]:
@@ -116,7 +123,8 @@ class FrameBuilderNode(SonarNode):
             self._name_frames(message)
         if self._mount.hear(topic, message):
             self.attempt("/tf_static", self._find_mount)
-        self._flushed &= topic not in SIDES
+        if topic in SIDES:
+            self._flushed = False
         self.work(topic, partial(self._add, reading))
 
     def _name_frames(self, odometry: Any) -> None:

@@ -13,7 +13,8 @@ def open_source(
     path: Path | str, config: FrameConfig | None = None, recording: RecordingConfig | None = None
 ) -> Source:
     """Opens a file of any format in `formats.FORMATS`, or a bag's folder."""
-    path, recording = Path(path), recording or RecordingConfig()
+    path = Path(path)
+    recording = recording or RecordingConfig()
     with reading(path):
         path.stat()
         if (kind := formats.format_of(path)) is None:

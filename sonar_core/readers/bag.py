@@ -26,9 +26,13 @@ from sonar_core.readers.recording import Recording
 from sonar_core.sidescan.streams import repaired
 from sonar_core.sidescan.synchronizer import MAX_GAP_S
 
-_TESTED_PINGS, _MAX_TESTED_PINGS = 300, 3000
+_TESTED_PINGS = 300
+_MAX_TESTED_PINGS = 3000
 """Altitude is tested against this many pings, among the first so many."""
 _FIX_INTERVAL_S = 0.5
+"""The odometry is thinned to this, to be set beside the fixes."""
+_SIGMA_PLACES = 500
+"""The anchor's worst error is sought at about this many places along the track."""
 
 
 class Bag(Recording):
@@ -112,12 +116,9 @@ class Bag(Recording):
         found = bag_topics.candidates(self.types, "altitude", self.recording)
         if not found:
             return
-        given = bag_topics.is_given("altitude", self.recording)
-        if (
-            topic := found[0]
-            if given
-            else bag_topics.choose_altitude(*self._first_altitudes(found))
-        ):
+        if bag_topics.is_given("altitude", self.recording):
+            self.topics["altitude"] = found[0]
+        elif topic := bag_topics.choose_altitude(*self._first_altitudes(found)):
             self.topics["altitude"] = topic
         else:
             self._warn(
@@ -135,7 +136,8 @@ class Bag(Recording):
             if isinstance(each, Altitude):
                 altitudes[topic].append(each)
             elif isinstance(each, Ping):
-                pings += [each] if any(altitudes.values()) else []
+                if any(altitudes.values()):
+                    pings.append(each)
                 if len(pings) == _TESTED_PINGS or each.number > _MAX_TESTED_PINGS:
                     break
         return altitudes, pings
@@ -161,9 +163,8 @@ class Bag(Recording):
                 )
             return None
         self.topics["fix"] = topic
-        self.position_sigma_m = max(
-            fit.sigma_m(x, y) for _, x, y in track[:: len(track) // 500 + 1]
-        )
+        places = track[:: len(track) // _SIGMA_PLACES + 1, 1:]
+        self.position_sigma_m = max(fit.sigma_m(x, y) for x, y in places)
         self._assumed.append(
             f"The odometry was fitted to the fixes in {topic}, with a turn of"
             f" {math.degrees(fit.turn):.1f} degrees. That is good to {self.position_sigma_m:.1f} m."
@@ -187,17 +188,16 @@ class Bag(Recording):
 
     def _anchors(self, topics: list[str], track: np.ndarray) -> Mapping[str, Anchor]:
         """By times of receipt, since a receiver often stamps by its own clock."""
-        anchors, (times_s, xs, ys) = {topic: Anchor() for topic in topics}, track.T.copy()
+        anchors = {topic: Anchor() for topic in topics}
+        (times_s, xs, ys) = track.T.copy()
         for topic, received_s, data in self.messages(topics):
             try:
                 fix = decode_fix(self._deserialize(topic, data))
             except (InputError, AttributeError):
                 continue
             after = int(np.searchsorted(times_s, received_s))
-            if (
-                fix
-                and np.abs(times_s[max(after - 1, 0) : after + 1] - received_s).min() < MAX_GAP_S
-            ):
+            nearest_s = np.abs(times_s[max(after - 1, 0) : after + 1] - received_s).min()
+            if fix and nearest_s < MAX_GAP_S:
                 x, y = (float(np.interp(received_s, times_s, axis)) for axis in (xs, ys))
                 anchors[topic].add(x, y, *fix)
         return anchors

@@ -54,17 +54,14 @@ class BagFile:
                 ) from None
             self._whole = False
         if not self._whole:
-            self._survey()
+            self._take_stock()
 
     def messages(self, topics: Collection[str]) -> Iterator[Message]:
         with reading(self.path, Exception):
             for topic, time_ns, data in self._stored(topics):
-                packed = self._reader is rosbag2.Reader and data[:4] == zstandard.FRAME_HEADER
-                yield (
-                    topic,
-                    time_ns,
-                    zstandard.decompress(data, _MAX_RECORD_BYTES) if packed else data,
-                )
+                if self._reader is rosbag2.Reader and data[:4] == zstandard.FRAME_HEADER:
+                    data = zstandard.decompress(data, _MAX_RECORD_BYTES)
+                yield topic, time_ns, data
 
     def _stored(self, topics: Collection[str]) -> Iterator[Message]:
         if not self._whole:
@@ -76,8 +73,9 @@ class BagFile:
                     (c.topic, time_ns, data) for c, time_ns, data in reader.messages(wanted)
                 )
 
-    def _survey(self) -> None:
-        first_ns, last_ns = 2**63, 0
+    def _take_stock(self) -> None:
+        first_ns = 2**63
+        last_ns = 0
         for kind, (topic, time_ns, _) in self._salvaged():
             self.definitions[topic] = kind
             first_ns, last_ns = min(first_ns, time_ns), max(last_ns, time_ns)
@@ -92,7 +90,8 @@ class BagFile:
     def _salvaged(self) -> Iterator[tuple[Definition, Message]]:
         """Each message and its type, in the order that they were written, up to the damage."""
         try:
-            yield from (_sqlite if self._plain.suffix.lower() == ".db3" else _mcap)(self._plain)
+            salvage = _sqlite if self._plain.suffix.lower() == ".db3" else _mcap
+            yield from salvage(self._plain)
         except Exception:
             return
 
@@ -100,7 +99,7 @@ class BagFile:
 def open_files(paths: Collection[Path]) -> list[BagFile]:
     """In the order of their numbers. A file that cannot be read costs only itself."""
     files, failures = [], []
-    for path in sorted(paths, key=lambda each: [s.zfill(9) for s in re.split(r"(\d+)", each.name)]):
+    for path in sorted(paths, key=_by_number):
         try:
             files.append(BagFile(path))
         except InputError as error:
@@ -110,6 +109,11 @@ def open_files(paths: Collection[Path]) -> list[BagFile]:
     for failure in failures:
         logging.getLogger(__name__).warning("%s; left out", failure)
     return files
+
+
+def _by_number(path: Path) -> list[str]:
+    """So that dive_2 comes before dive_10."""
+    return [part.zfill(9) for part in re.split(r"(\d+)", path.name)]
 
 
 def _mcap(path: Path) -> Iterator[tuple[Definition, Message]]:
@@ -128,8 +132,10 @@ def _mcap(path: Path) -> Iterator[tuple[Definition, Message]]:
 def _sqlite(path: Path) -> Iterator[tuple[Definition, Message]]:
     with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)) as database:
         database.execute("PRAGMA writable_schema = ON")  # Or a short file is refused outright.
-        topics = {row[0]: row[1:] for row in database.execute("SELECT id, name, type FROM topics")}
+        described = database.execute("SELECT id, name, type FROM topics")
+        topics = {topic_id: (name, Definition(kind)) for topic_id, name, kind in described}
         for topic_id, time_ns, data in database.execute(
             "SELECT topic_id, timestamp, data FROM messages ORDER BY id"
         ):
-            yield Definition(topics[topic_id][1]), (topics[topic_id][0], time_ns, data)
+            topic, definition = topics[topic_id]
+            yield definition, (topic, time_ns, data)

@@ -22,16 +22,32 @@ _NAMES = {
 }
 """What a topic's name must have, where its type does not say what it is."""
 _NOT_DOWNWARD = r"forward|front|obstacle|upward|(^|[^a-z])(fls|up)([^a-z]|$)"
-_MIN_TRACKED, _MIN_AGREEING = 0.7, 0.7
-_ALTITUDE_SLACK_M, _ALTITUDE_ERROR = 0.5, 0.2
-_MIN_FIX_AGREEMENT, _MAX_RESIDUAL_M, _MAX_DRIFT = 0.6, 8.0, 0.05
-_SAME_PLACE_M, _BETTER_FIT = 5.0, 3.0
+"""In the name of a range finder that is no altimeter."""
+_MIN_TRACKED = 0.7
+"""The share of the pings that must show a first return, to test an altimeter by."""
+_MIN_AGREEING = 0.7
+"""The share of those that the altimeter must agree with."""
+_ALTITUDE_SLACK_M = 0.5
+_ALTITUDE_SLACK_SHARE = 0.2
+"""It agrees within that distance, plus this share of the altitude."""
+_MIN_FIX_AGREEMENT = 0.6
+"""The share of a topic's fixes that must move as the odometry does."""
+_MAX_RESIDUAL_M = 8.0
+_MAX_DRIFT_SHARE = 0.05
+"""Fixes fit within that distance, plus this share of the odometry's extent."""
+_SAME_PLACE_M = 5.0
+"""If two topics fit alike and put the vehicle further apart, the user must choose."""
+_BETTER_FIT = 3.0
+_SAME_FIT_M = 1.0
+"""Residuals are alike within that factor, plus this distance."""
 _MOORED_M = 20.0
+"""A fix that stays the same while the vehicle goes this far is not following it."""
 
 
 def candidates(types: Mapping[str, str], role: str, recording: RecordingConfig) -> list[str]:
     """The topic that was asked for, or else those that could have this role."""
-    kinds = {t: kind for t in types if (kind := MESSAGE_TYPES.get(types[t])) and role in kind.roles}
+    known = {topic: MESSAGE_TYPES[name] for topic, name in types.items() if name in MESSAGE_TYPES}
+    kinds = {topic: kind for topic, kind in known.items() if role in kind.roles}
     if given := _given(role, recording):
         if found := [topic for topic in kinds if topic.lstrip("/") == given.lstrip("/")]:
             return found
@@ -90,7 +106,7 @@ def choose_altitude(
 def choose_fix(anchors: Mapping[str, Anchor], extent_m: float) -> str | None:
     """The topic whose fixes move as the odometry does. `extent_m` is how far that ranges."""
     fits = {topic: fit for topic, anchor in anchors.items() if (fit := anchor.fit())}
-    limit_m = _MAX_RESIDUAL_M + _MAX_DRIFT * extent_m
+    limit_m = _MAX_RESIDUAL_M + _MAX_DRIFT_SHARE * extent_m
     fits = {
         topic: fit
         for topic, fit in fits.items()
@@ -104,7 +120,8 @@ def choose_fix(anchors: Mapping[str, Anchor], extent_m: float) -> str | None:
     if not fits:
         return None
     best_m = min(fit.residual_m for fit in fits.values())
-    close = [topic for topic, fit in fits.items() if fit.residual_m <= _BETTER_FIT * best_m + 1]
+    alike_m = _BETTER_FIT * best_m + _SAME_FIT_M
+    close = [topic for topic, fit in fits.items() if fit.residual_m <= alike_m]
     if any(_apart_m(fits[a], fits[b]) > _SAME_PLACE_M for a, b in combinations(close, 2)):
         raise _doubt("fix", close)
     return min(close, key=lambda topic: fits[topic].residual_m)
@@ -117,7 +134,7 @@ def is_given(role: str, recording: RecordingConfig) -> bool:
 def _altitude_error(own: Sequence[Altitude], time_s: np.ndarray, tracked_m: np.ndarray) -> float:
     """That most of them stay within, as a share of what is allowed."""
     recorded_m = np.interp(time_s, *np.array(sorted(own)).T)
-    allowed_m = _ALTITUDE_SLACK_M + _ALTITUDE_ERROR * tracked_m
+    allowed_m = _ALTITUDE_SLACK_M + _ALTITUDE_SLACK_SHARE * tracked_m
     return float(np.quantile(np.abs(recorded_m - tracked_m) / allowed_m, _MIN_AGREEING))
 
 

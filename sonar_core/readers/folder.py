@@ -20,8 +20,10 @@ def is_storage(path: Path) -> bool:
 
 def is_bag(folder: Path) -> bool:
     """It has metadata.yaml, or no input but the numbered files of one recording."""
-    if not folder.is_dir() or (folder / "metadata.yaml").exists():
-        return folder.is_dir()
+    if not folder.is_dir():
+        return False
+    if (folder / "metadata.yaml").exists():
+        return True
     names = [_STORAGE.fullmatch(each.name) for each in folder.iterdir() if _may_be_input(each)]
     return all(names) and len({each["bag"] for each in names if each}) == 1
 
@@ -36,7 +38,8 @@ def inputs_in(folder: Path, skip: Callable[[Path], bool] = lambda subfolder: Fal
 def files_of(path: Path) -> list[Path]:
     """The files that reading an input reads."""
     if path.is_dir() or path.name == "metadata.yaml":
-        return sorted(filter(is_storage, (path if path.is_dir() else path.parent).iterdir()))
+        folder = path if path.is_dir() else path.parent
+        return sorted(filter(is_storage, folder.iterdir()))
     if path.suffix.lower() in SIDECAR_SUFFIXES:
         with suppress(InputError):  # Opening it says what is wrong.
             sidecar = read_sidecar(path)
@@ -48,8 +51,10 @@ def files_of(path: Path) -> list[Path]:
 def _candidates(folder: Path, skip: Callable[[Path], bool]) -> list[Path]:
     if is_bag(folder):
         return [folder]
+    if not folder.is_dir():
+        return []
     found: list[Path] = []
-    for path in sorted(filter(_may_be_input, folder.iterdir())) if folder.is_dir() else ():
+    for path in sorted(filter(_may_be_input, folder.iterdir())):
         if not path.is_dir():
             found.append(path)
         elif not skip(path) and not folder.resolve().is_relative_to(path.resolve()):  # A link back.

@@ -26,9 +26,11 @@ from sonar_core.readers.waterfall import open_waterfall
 from sonar_core.tiling import tiles
 from sonar_core.tone import Tone
 
-_TILE, _MARGIN = 1024, 64
+_TILE_CELLS = 1024
+_MARGIN_CELLS = 64
 _MAX_WHOLE_CELLS = 100_000_000
-_EXCERPTS, _EXCERPT_SIDE = 24, 256
+_EXCERPTS = 24
+_EXCERPT_SIDE = 256
 _MIN_PIXEL_M = 5e-4
 """Finer than any sonar. As many degrees are 55 m, which is coarser than any."""
 
@@ -50,8 +52,10 @@ class GeoTiff(Source):
     pixels: Pixels
 
     def __init__(self, path: Path, config: FrameConfig, crs: str = "") -> None:
-        self.path, self._decibels = path, config.decibels
-        self._tone, self._level = Tone(), 0.0
+        self.path = path
+        self._decibels = config.decibels
+        self._tone = Tone()
+        self._level = 0.0
         self._assumed: list[str] = []
         with _open(path) as tif:
             matrix = np.reshape(tif.transform, (3, 3)) @ [[1, 0, 0.5], [0, 1, 0.5], [0, 0, 1]]
@@ -79,7 +83,7 @@ class GeoTiff(Source):
         return self._assumed + self._tone.notes
 
     def frames(self) -> Iterator[Frame]:
-        parts = tiles(self._grid.shape, _TILE, _MARGIN)
+        parts = tiles(self._grid.shape, _TILE_CELLS, _MARGIN_CELLS)
         with reading(self.path, RasterioError), _open(self.path) as tif:
             self._measure(tif)
             for done, (rows, columns) in enumerate(parts, 1):
@@ -103,10 +107,13 @@ class GeoTiff(Source):
     def _place(self, matrix: np.ndarray, corners: np.ndarray, own: str, given: str) -> np.ndarray:
         """Sets the CRS, and gives the matrix from pixels to its metres."""
         is_site_grid = bool(own) and geodesy.known_crs(own).geodetic_crs is None
-        crs = own if own and not is_site_grid else given and geodesy.known_crs(given).to_string()
-        if not crs:
-            if not is_site_grid:
-                return matrix
+        if own and not is_site_grid:
+            crs = own
+        elif given:
+            crs = geodesy.known_crs(given).to_string()
+        elif not own:
+            return matrix
+        else:
             self._assumed.append("It is on a local site grid, so it has no latitude or longitude.")
             metres = pyproj.CRS(own).axis_info[0].unit_conversion_factor
             return np.diag([metres, metres, 1]) @ matrix
@@ -123,7 +130,8 @@ class GeoTiff(Source):
         """Finds the tone and the typical level, from excerpts all over the mosaic."""
         parts = tiles(self.pixels.shape, _EXCERPT_SIDE, 0)
         order = np.random.default_rng(0).permutation(len(parts))
-        read = (self._recorded(tif, parts[i][0].core, parts[i][1].core) for i in order)
+        shuffled = (parts[index] for index in order)
+        read = (self._recorded(tif, rows.core, columns.core) for rows, columns in shuffled)
         varied = (
             each for each in read if np.nanmax(each, initial=0) > np.nanmin(each, initial=np.inf)
         )
@@ -170,7 +178,8 @@ class GeoTiff(Source):
             cv2.warpAffine(each, warp, grid.shape[::-1], flags=flags)
             for each in (np.nan_to_num(amplitude), (~np.isnan(amplitude)).astype(np.float32))
         )
-        valid, core = weight > 0.5, np.zeros(grid.shape, bool)
+        valid = weight > 0.5
+        core = np.zeros(grid.shape, bool)
         core[inner] = True
         return Frame(grid, total * valid / np.maximum(weight, 0.5), valid, valid & core)
 

@@ -12,22 +12,36 @@ import numpy as np
 from sonar_core.config import FrameConfig, RecordingConfig
 from sonar_core.errors import InputError
 from sonar_core.ping import KNOT_M_S, SOUND_SPEED, Side
-from sonar_core.readers.log import FIRST_PINGS, Echo, Log, Record, choose_frequency
+from sonar_core.readers.log import FIRST_PINGS, Echo, Log, LoggedPing, choose_frequency
 from sonar_core.sidescan.log_track import Navigation
 
-_MARKER, _MAX_MESSAGE_BYTES = b"\x01\x16", 1 << 24
+_MARKER = b"\x01\x16"
+_MAX_MESSAGE_BYTES = 1 << 24
 _HEADER = struct.Struct("<4xHxBB3xi")
 """The message's type, subsystem and channel, and the bytes that follow."""
-_SONAR_DATA, _SITUATION = 80, 2091
+_SONAR_DATA = 80
+_SITUATION = 2091
+"""Types of message."""
 _SIDE_SCAN = (20, 21, 22)
 """The subsystems, from low frequency to high."""
 _SIDES = {0: Side.PORT, 1: Side.STARBOARD}
-_ENVELOPE, _ANALYTIC = 0, 1
+_ENVELOPE = 0
+_ANALYTIC = 1
+"""Formats of samples."""
 _MINUTES = 2
 _COORDINATE_UNITS = {1: 1e-3, _MINUTES: 1 / 600_000, 3: 0.1, 4: 0.01}
-_VALID = {"position": 0, "speed": 2, "heading": 3, "attitude": 5, "altitude": 6, "cable": 11}
-_VALID |= {"sound_speed": 14}
+"""By their code: in metres, or for minutes of arc, in degrees."""
+_VALIDITY_BITS = {
+    "position": 0,
+    "speed": 2,
+    "heading": 3,
+    "attitude": 5,
+    "altitude": 6,
+    "cable": 11,
+    "sound_speed": 14,
+}
 _MAX_WEIGHT = 60
+"""A larger exponent is damage."""
 
 
 def _layout(size: int, **fields: tuple[int, str]) -> np.dtype:
@@ -67,8 +81,16 @@ _TRACE = _layout(
     cable_dm=(236, "<u2"),
 )
 _SITUATION_FIELDS = struct.Struct("<12xI12xddff16xfff")
-_SITUATION_BITS = {"y": 2, "x": 1, "depth_m": 3, "altitude_m": 4}
-_SITUATION_BITS |= {"pitch_deg": 8, "roll_deg": 9, "heading_deg": 10}
+_SITUATION_BITS = {
+    "y": 2,
+    "x": 1,
+    "depth_m": 3,
+    "altitude_m": 4,
+    "pitch_deg": 8,
+    "roll_deg": 9,
+    "heading_deg": 10,
+}
+"""The validity bit of each of those fields, in their order."""
 
 
 class _Trace(NamedTuple):
@@ -82,7 +104,7 @@ class _Trace(NamedTuple):
     """What the vehicle's own navigation last said, by the names of `Navigation`."""
 
     def has(self, name: str) -> bool:
-        return bool(self.fields["validity"] >> _VALID[name] & 1)
+        return bool(self.fields["validity"] >> _VALIDITY_BITS[name] & 1)
 
     def extended(self, name: str, first_bit: int) -> int:
         """A 16-bit field, with the four higher bits that are kept apart."""
@@ -90,7 +112,9 @@ class _Trace(NamedTuple):
 
     @property
     def khz(self) -> float:
-        return (self.extended("start_dahz", 0) + self.extended("end_dahz", 4)) / 200
+        """The middle of the chirp, whose ends are stored in tens of hertz."""
+        middle_dahz = (self.extended("start_dahz", 0) + self.extended("end_dahz", 4)) / 2
+        return middle_dahz / 100
 
 
 class Jsf(Log):
@@ -132,33 +156,31 @@ class Jsf(Log):
                 data = body[_TRACE.itemsize :]
                 yield _Trace(subsystem, _SIDES[channel], fields, data, situation)
 
-    def _records(self) -> Iterator[Record | None]:
+    def _logged_pings(self) -> Iterator[LoggedPing | None]:
         own = (each for each in self._traces() if each.subsystem == self._subsystem)
         for _, same_ping in groupby(own, key=_ping_of):
             traces = list(same_ping)
             sides = {side: [each for each in traces if each.side == side] for side in Side}
             try:
                 echoes = {side: self._echo(parts) for side, parts in sides.items() if parts}
-                yield Record(self._navigation(traces[0]), echoes)
+                yield LoggedPing(self._navigation(traces[0]), echoes)
             except ValueError:
                 yield None
 
     def _echo(self, parts: list[_Trace]) -> Echo:
         first = parts[0]
         speed = first.fields["sound_speed"] if first.has("sound_speed") else 0.0
-        step_m = (
-            first.fields["interval_ns"]
-            * 1e-9
-            * (self.config.sound_speed or speed or SOUND_SPEED)
-            / 2
-        )
+        speed = self.config.sound_speed or speed or SOUND_SPEED
+        step_m = first.fields["interval_ns"] * 1e-9 * speed / 2
         samples = np.concatenate([_samples(each) for each in parts])
         return Echo.of(samples, step_m, first.fields["sample0"] * step_m)
 
     def _navigation(self, trace: _Trace) -> Navigation:
         """A position is the ship's, where a sonar is towed: the layback is never in it."""
         fields = trace.fields
-        known = {k: v for k, v in trace.situation.items() if self._in_degrees or k not in "xy"}
+        known = dict(trace.situation)
+        if not self._in_degrees:  # Which a situation message's position always is.
+            known |= {"x": math.nan, "y": math.nan}
         if trace.has("position") and (fields["x"] or fields["y"]):
             unit = _COORDINATE_UNITS.get(fields["coordinate_units"], math.nan)
             known |= {"x": fields["x"] * unit, "y": fields["y"] * unit}
@@ -191,7 +213,8 @@ def _ping_of(trace: _Trace) -> tuple[int, int]:
 
 
 def _samples(trace: _Trace) -> np.ndarray:
-    count, weight = trace.extended("samples", 8), trace.fields["weight"]
+    count = trace.extended("samples", 8)
+    weight = trace.fields["weight"]
     if trace.fields["data_format"] == _ENVELOPE:
         samples = np.frombuffer(trace.data, "<u2", count).astype(np.float32)
     elif trace.fields["data_format"] == _ANALYTIC:

@@ -33,13 +33,17 @@ from sonar_core.timeline import Repair
 
 FIRST_PINGS = 200
 """These show what a file's header does not say."""
-_BLOCK, _CONTEXT = 2000, 500
+_BLOCK_PINGS = 2000
+_CONTEXT_PINGS = 500
 """Navigation is smoothed over blocks of pings, with others at each end for context."""
 _RESET_S = 0.5
 """A log is in the order of its pings, so even a small lasting step back is the clock's."""
 _FREQUENCY_ERROR = 0.25
+"""The share by which a frequency that is asked for may differ from the file's."""
 _STOPPED_PACKETS = 8
+"""After this many in a row at another frequency, the chosen one has stopped."""
 _START_BYTES = 16
+"""These hold a packet's length, in any format."""
 
 
 class Echo(NamedTuple):
@@ -61,7 +65,9 @@ class Echo(NamedTuple):
         return cls(samples, SOUND_SPEED / (2 * rate), round(start_m / step_m))
 
 
-class Record(NamedTuple):
+class LoggedPing(NamedTuple):
+    """Both sides of a ping, with the navigation that the file gives it."""
+
     navigation: Navigation
     echoes: dict[Side, Echo]
     number: int = 0
@@ -72,12 +78,14 @@ class Log(Recording):
 
     def __init__(self, path: Path, config: FrameConfig, recording: RecordingConfig) -> None:
         super().__init__(path, config, recording)
-        self._in_degrees, self._latency_s, self._sides = False, 0.0, len(Side)
+        self._in_degrees = False
+        self._latency_s = 0.0
+        self._sides = len(Side)
         self._towing = Towing()
         self._damaged = 0
 
     @abstractmethod
-    def _records(self) -> Iterator[Record | None]:
+    def _logged_pings(self) -> Iterator[LoggedPing | None]:
         """A ping on other channels only has no echoes. None is a ping that cannot be read."""
 
     @property
@@ -86,7 +94,7 @@ class Log(Recording):
         return towing + super().notes
 
     def _find_crs(self) -> None:
-        places = (each.navigation[1:3] for each in self._records() if each)
+        places = ((each.navigation.x, each.navigation.y) for each in self._logged_pings() if each)
         first = list(islice((place for place in places if np.isfinite(place).all()), FIRST_PINGS))
         self.positioned = bool(first)
         if first and self.recording.crs:
@@ -104,34 +112,41 @@ class Log(Recording):
 
         After damage, the next packet is found by the `marker` that each starts with.
         """
-        self._damaged, size = 0, self.path.stat().st_size
+        self._damaged = 0
+        size = self.path.stat().st_size
         with self.path.open("rb") as file:
-            offset, is_lost = start, False
+            offset = start
+            is_lost = False
             while 0 <= offset < size:
                 file.seek(offset)
                 first = file.read(_START_BYTES).ljust(_START_BYTES, b"\0")
                 length = length_of(first) if first.startswith(marker) else 0
                 if 0 < length <= size - offset:
-                    self.progress, is_lost = offset / size, False
+                    self.progress = offset / size
+                    is_lost = False
                     file.seek(offset)
                     yield file.read(length)
                     offset += length
                     continue
                 self._damaged += not is_lost
                 with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as whole:
-                    offset, is_lost = whole.find(marker, offset + 1), True
+                    offset = whole.find(marker, offset + 1)
+                    is_lost = True
 
     def _all_readings(self, dropped: Counter[str]) -> Iterator[Reading]:
         with reading(self.path):
-            records = self._in_order(dropped)
-            window, lead, run_m = list(islice(records, _BLOCK + _CONTEXT)), 0, 0.0
+            pings = self._in_order(dropped)
+            window = list(islice(pings, _BLOCK_PINGS + _CONTEXT_PINGS))
+            lead = 0
+            run_m = 0.0
             while len(window) > lead:
                 track = self._track(window, lead, run_m)
-                run_m = track[min(lead + _BLOCK, len(track) - 1), 1]
-                for record, row in zip(window[lead : lead + _BLOCK], track[lead:], strict=False):
-                    yield from _readings(record, Odometry(*row.tolist()))
-                window = window[lead + _BLOCK - _CONTEXT :] + list(islice(records, _BLOCK))
-                lead = _CONTEXT
+                end = lead + _BLOCK_PINGS
+                run_m = track[min(end, len(track) - 1), 1]
+                for logged, row in zip(window[lead:end], track[lead:], strict=False):
+                    yield from _readings(logged, Odometry(*row.tolist()))
+                window = window[end - _CONTEXT_PINGS :] + list(islice(pings, _BLOCK_PINGS))
+                lead = _CONTEXT_PINGS
         if self._damaged:
             logging.getLogger(__name__).warning(
                 "%s: damaged or cut off in %d place(s); kept the whole pings",
@@ -139,7 +154,7 @@ class Log(Recording):
                 self._damaged,
             )
 
-    def _track(self, window: list[Record], lead: int, run_m: float) -> np.ndarray:
+    def _track(self, window: list[LoggedPing], lead: int, run_m: float) -> np.ndarray:
         recorded = Navigation(*np.array([each.navigation for each in window]).T)
         if len(window) < 2:
             return np.array([[window[0].navigation.time_s, *[math.nan] * 6]])
@@ -152,41 +167,42 @@ class Log(Recording):
         self.position_sigma_m = self._towing.sigma_m
         return track
 
-    def _in_order(self, dropped: Counter[str]) -> Iterator[Record]:
+    def _in_order(self, dropped: Counter[str]) -> Iterator[LoggedPing]:
         misplaced, resets = Counter[str](), list[float]()
-        repair = Repair[Record]("ping", misplaced, resets, _RESET_S)
-        for record in self._heard(dropped):
-            echoes = (zlib.crc32(each.samples.tobytes()) for each in record.echoes.values())
-            content = np.array(record.navigation).tobytes(), *echoes
-            yield from _restamped(repair.add(record.navigation.time_s, record, content))
+        repair = Repair[LoggedPing]("ping", misplaced, resets, _RESET_S)
+        for logged in self._heard(dropped):
+            echoes = (zlib.crc32(each.samples.tobytes()) for each in logged.echoes.values())
+            content = np.array(logged.navigation).tobytes(), *echoes
+            yield from _restamped(repair.add(logged.navigation.time_s, logged, content))
             while misplaced:
                 cause, count = misplaced.popitem()
-                dropped[cause] += count * len(record.echoes)
+                dropped[cause] += count * len(logged.echoes)
         yield from _restamped(repair.flush())
         dropped.update({cause: count * self._sides for cause, count in misplaced.items()})
         note = "The clock was set back. Times after that run on from the clock before it."
         if resets and note not in self._assumed:
             self._assumed.append(note)
 
-    def _heard(self, dropped: Counter[str]) -> Iterator[Record]:
+    def _heard(self, dropped: Counter[str]) -> Iterator[LoggedPing]:
         """Frequencies may take turns in packets, so only a long run of another is a loss."""
-        number = others = 0
-        for record in self._records():
-            if record is None:
+        number = others_in_a_row = 0
+        for logged in self._logged_pings():
+            if logged is None:
                 dropped["ping: damaged"] += self._sides
                 continue
-            others = 0 if record.echoes else others + 1
-            if record.echoes:
-                yield record._replace(number=number)
-            elif others >= _STOPPED_PACKETS:
-                lost = _STOPPED_PACKETS if others == _STOPPED_PACKETS else 1
+            others_in_a_row = 0 if logged.echoes else others_in_a_row + 1
+            if logged.echoes:
+                yield logged._replace(number=number)
+            elif others_in_a_row >= _STOPPED_PACKETS:
+                lost = _STOPPED_PACKETS if others_in_a_row == _STOPPED_PACKETS else 1
                 dropped["ping: only at another frequency"] += lost * self._sides
             number += 1
 
 
 def choose_frequency(frequencies_khz: dict[int, float], wanted: str) -> int:
     """The key of the wanted one. They come from low to high, and are 0 where unknown."""
-    keys, wanted = list(frequencies_khz), str(wanted).strip().lower()
+    keys = list(frequencies_khz)
+    wanted = str(wanted).strip().lower()
     if wanted in ("high", "low"):
         return keys[-1 if wanted == "high" else 0]
     try:
@@ -201,15 +217,15 @@ def choose_frequency(frequencies_khz: dict[int, float], wanted: str) -> int:
     return nearest
 
 
-def _restamped(repaired: Iterable[tuple[float, Record, bool]]) -> Iterator[Record]:
-    for time_s, record, _ in repaired:
-        yield record._replace(navigation=record.navigation._replace(time_s=time_s))
+def _restamped(repaired: Iterable[tuple[float, LoggedPing, bool]]) -> Iterator[LoggedPing]:
+    for time_s, logged, _ in repaired:
+        yield logged._replace(navigation=logged.navigation._replace(time_s=time_s))
 
 
-def _readings(record: Record, odometry: Odometry) -> Iterator[Reading]:
+def _readings(logged: LoggedPing, odometry: Odometry) -> Iterator[Reading]:
     if math.isfinite(sum(odometry)):
         yield odometry
-    if 0 < record.navigation.altitude_m < MAX_RANGE_M:
-        yield Altitude(odometry.time_s, record.navigation.altitude_m)
-    for side, echo in record.echoes.items():
-        yield Ping(odometry.time_s, side, record.number, *echo)
+    if 0 < logged.navigation.altitude_m < MAX_RANGE_M:
+        yield Altitude(odometry.time_s, logged.navigation.altitude_m)
+    for side, echo in logged.echoes.items():
+        yield Ping(odometry.time_s, side, logged.number, *echo)

@@ -32,7 +32,9 @@ class Recording(Source):
     def __init__(self, path: Path, config: FrameConfig, recording: RecordingConfig) -> None:
         if recording.end and recording.end <= recording.start:
             raise InputError("end must be later than start")
-        self.path, self.config, self.recording = path, config, recording
+        self.path = path
+        self.config = config
+        self.recording = recording
         self.dropped: Counter[str] = Counter()
         """By `stream: cause`, in the last reading of it. The two sides' pings count apart."""
         self._assumed: list[str] = []
@@ -60,7 +62,9 @@ class Recording(Source):
                 yield frame
         losses = _losses(self.dropped)
         if not kept:
-            raise InputError(f"{self.path}: no usable seabed: {losses or 'there are no pings'}")
+            is_cut = self.recording.start or self.recording.end
+            none = "there are no pings between start and end" if is_cut else "there are no pings"
+            raise InputError(f"{self.path}: no usable seabed: {losses or none}")
         self._framing_notes = builder.notes
         if losses:
             self._framing_notes.append(f"{losses[0].upper()}{losses[1:]}.")
@@ -76,7 +80,11 @@ class Recording(Source):
 
     def describe(self) -> dict[str, str]:
         pings: Counter[str] = Counter()
-        first_s, last_s, range_m, track_m, last = math.inf, -math.inf, 0.0, 0.0, None
+        first_s = math.inf
+        last_s = -math.inf
+        range_m = 0.0
+        track_m = 0.0
+        last = None
         for each in self.readings():
             if isinstance(each, Ping):
                 pings[stream_of(each)] += 1
@@ -85,14 +93,16 @@ class Recording(Source):
             elif isinstance(each, Odometry):
                 track_m += each.pose.distance((last or each).pose)
                 last = each
+        counted = ", ".join(f"{count} {side}" for side, count in sorted(pings.items()))
         facts = {
-            "pings": ", ".join(f"{count} {side}" for side, count in sorted(pings.items()))
-            or "none",
+            "pings": counted or "none",
             "duration": f"{max(last_s - first_s, 0):.1f} s",
             "range": f"{range_m:.1f} m",
             "track": f"{track_m:.0f} m",
         }
-        return facts | ({"notes": " ".join(self._assumed)} if self._assumed else {})
+        if self._assumed:
+            facts["notes"] = " ".join(self._assumed)
+        return facts
 
     def _window(self, lead_in_s: float) -> tuple[float, Iterator[Reading]]:
         """The time of `start`, and the readings from `lead_in_s` before it up to `end`."""

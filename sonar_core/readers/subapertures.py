@@ -32,7 +32,9 @@ class SubapertureStack(Source):
         if not zipfile.is_zipfile(path):
             raise InputError("not an .npz file, or a cut-off one")
         with reading(path, *_FAILURES), np.load(path, allow_pickle=False) as stack:
-            needed = ["subapertures", "aspect_deg"] + ([] if resolution_m else ["resolution_m"])
+            needed = ["subapertures", "aspect_deg"]
+            if not resolution_m:
+                needed.append("resolution_m")
             if missing := [name for name in needed if name not in stack.files]:
                 raise InputError(f"has no {' or '.join(missing)}")
             self._aspect_deg = stack["aspect_deg"].astype(float).ravel()
@@ -48,9 +50,8 @@ class SubapertureStack(Source):
             raise InputError(f"subapertures is {shape}, not an image for each value of aspect_deg")
         if max(shape[1:]) > MAX_SIDE:
             raise InputError(f"sub-apertures are over {MAX_SIDE} pixels a side")
-        if not (
-            resolution_m > 0 and np.isfinite([*self._aspect_deg, resolution_m, x, y, yaw]).all()
-        ):
+        is_finite = np.isfinite([*self._aspect_deg, resolution_m, x, y, yaw]).all()
+        if not (resolution_m > 0 and is_finite):
             raise InputError("resolution_m must be positive, and angles and positions finite")
         self._grid = Grid.centred(Pose(float(x), float(y), yaw), resolution_m, shape[1:])
         self.pixels = Pixels(self._grid.matrix(), self._grid.shape)

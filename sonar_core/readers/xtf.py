@@ -24,16 +24,26 @@ from pyxtf import (
 
 from sonar_core.config import FrameConfig, RecordingConfig
 from sonar_core.errors import InputError
-from sonar_core.ping import KNOT_M_S
-from sonar_core.readers.log import FIRST_PINGS, Log, Record
+from sonar_core.ping import KNOT_M_S, Side
+from sonar_core.readers.log import FIRST_PINGS, Log, LoggedPing
 from sonar_core.readers.xtf_channels import SIDES, Stored, choose_channels, stored_channels
 from sonar_core.sidescan.log_track import Navigation
 
-_FILE_FORMAT, _HEADER_BYTES, _TABLE_START, _CHANNEL_BYTES = 0x7B, 1024, 256, 128
-_MARKER, _PACKET_START, _MAX_PACKET_BYTES = b"\xce\xfa", struct.Struct("<10xI"), 1 << 24
-_SONAR, _ATTITUDE, _GYRO = 0, 3, 84
+_FILE_FORMAT = 0x7B
+_HEADER_BYTES = 1024
+_TABLE_START = 256
+_CHANNEL_BYTES = 128
+"""The header's table of channels starts at that byte, and has this many for each."""
+_MARKER = b"\xce\xfa"
+_PACKET_START = struct.Struct("<10xI")
+_MAX_PACKET_BYTES = 1 << 24
+_SONAR = 0
+_ATTITUDE = 3
+_GYRO = 84
+"""Types of packet."""
 _POSITIONS = {42: XTFHeaderNavigation, 107: XTFPosRawNavigation}
 _DEGREES = 3
+"""The header's NavUnits, where positions are not projected."""
 _NOWHERE = (math.nan, math.nan)
 
 
@@ -52,7 +62,8 @@ class _Latest:
             self.position = fix.RawXcoordinate, fix.RawYcoordinate
         elif kind == _ATTITUDE:
             attitude = XTFAttitudeData.from_buffer_copy(packet)
-            self.pitch_deg, self.roll_deg = attitude.Pitch, attitude.Roll
+            self.pitch_deg = attitude.Pitch
+            self.roll_deg = attitude.Roll
             self.heading_deg = attitude.Heading or self.heading_deg
         elif kind == _GYRO:
             self.heading_deg = XTFHeaderGyro.from_buffer_copy(packet).Gyro
@@ -67,7 +78,7 @@ class Xtf(Log):
         self._channels = choose_channels(self._infos, self._first_pings(), recording.frequency)
         self._sides = len(self._channels) or len(SIDES)
         for channel in self._channels.values():
-            if channel.far_first != (channel.side == SIDES[1]):
+            if channel.far_first != (channel.side == Side.PORT):
                 side = channel.side.name.lower()
                 self._assumed.append(f"The water column shows that {side} is stored backwards.")
         self._find_crs()
@@ -90,7 +101,8 @@ class Xtf(Log):
             raise InputError("has no side-scan channels")
 
     def _kinds_and_packets(self) -> Iterator[tuple[int, bytes]]:
-        return ((each[2], each) for each in self._packets(self._first_packet, _MARKER, _length_of))
+        for packet in self._packets(self._first_packet, _MARKER, _length_of):
+            yield packet[len(_MARKER)], packet
 
     def _first_pings(self) -> dict[int, list[Stored]]:
         first: dict[int, list[Stored]] = {}
@@ -104,12 +116,12 @@ class Xtf(Log):
                 continue
         return first
 
-    def _records(self) -> Iterator[Record | None]:
+    def _logged_pings(self) -> Iterator[LoggedPing | None]:
         latest = _Latest()
         for kind, packet in self._kinds_and_packets():
             try:
                 if kind == _SONAR:
-                    yield self._record(packet, latest)
+                    yield self._logged_ping(packet, latest)
                 else:
                     latest.update(kind, packet)
             except (ValueError, IndexError):
@@ -118,14 +130,14 @@ class Xtf(Log):
                 else:
                     self._damaged += 1
 
-    def _record(self, packet: bytes, latest: _Latest) -> Record:
+    def _logged_ping(self, packet: bytes, latest: _Latest) -> LoggedPing:
         ping = XTFPingHeader.from_buffer_copy(packet)
         echoes = {
             channel.side: channel.echo(stored)
             for number, stored in stored_channels(packet, ping, self._infos)
             if (channel := self._channels.get(number))
         }
-        return Record(self._navigation(ping, latest), echoes)
+        return LoggedPing(self._navigation(ping, latest), echoes)
 
     def _navigation(self, ping: Any, latest: _Latest) -> Navigation:
         minute = datetime(ping.Year, ping.Month, ping.Day, ping.Hour, ping.Minute, tzinfo=UTC)

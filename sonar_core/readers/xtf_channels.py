@@ -14,13 +14,22 @@ from sonar_core.readers.log import Echo, choose_frequency
 from sonar_core.sidescan.near_end import is_reversed
 
 SIDES = {1: Side.PORT, 2: Side.STARBOARD}
+"""By TypeOfChannel."""
 _GROUND_RANGE = 2
-_UNDECLARED, _IBM_FLOAT, _IEEE_FLOAT = 0, 1, 5
+"""CorrectionFlags, where the logger has taken the slant out."""
+_UNDECLARED = 0
+_IBM_FLOAT = 1
+_IEEE_FLOAT = 5
+"""Values of SampleFormat."""
 _MAX_WEIGHT = 40
 """Older files have other things where Weight now is."""
 _MAX_KHZ = 5000
+"""A higher frequency was given in hertz."""
 _FLOAT_RANGE = (1e-12, 1e12)
+_MIN_IN_FLOAT_RANGE = 0.99
+"""Samples are floats if this share of them, read so, is of a size within that range."""
 _SMOOTHER = 0.35
+"""Samples are signed if, read so, their squared steps sum to under this share."""
 
 
 class Stored(NamedTuple):
@@ -38,7 +47,9 @@ class Channel(NamedTuple):
     far_first: bool
 
     def echo(self, stored: Stored) -> Echo:
-        samples = np.frombuffer(stored.data, self.sample_type)[:: -1 if self.far_first else 1]
+        samples = np.frombuffer(stored.data, self.sample_type)
+        if self.far_first:
+            samples = samples[::-1]
         if 0 < abs(stored.header.Weight) <= _MAX_WEIGHT:
             samples = samples.astype(np.float32) * np.float32(2.0**-stored.header.Weight)
         start_m, end_m = _window_m(stored.header)
@@ -69,13 +80,21 @@ def choose_channels(
     chosen = {}
     for kind, side in SIDES.items():
         khz = {n: _khz(infos[n], first[n][0]) for n in heard if infos[n].TypeOfChannel == kind}
-        # Where no frequency is given, the higher is the one with the shorter range, or the later.
-        ranks = {n: (khz[n] * all(khz.values()), -_window_m(first[n][0].header)[1], n) for n in khz}
         if khz:
-            ranked = {number: khz[number] for number in sorted(khz, key=ranks.__getitem__)}
-            number = choose_frequency(ranked, frequency)
+            number = choose_frequency(_low_to_high(khz, first), frequency)
             chosen[number] = _channel(infos[number], side, first[number])
     return chosen
+
+
+def _low_to_high(khz: dict[int, float], first: dict[int, list[Stored]]) -> dict[int, float]:
+    """Unless each gives its frequency, the higher is that with the shorter range, or the later."""
+    are_given = all(khz.values())
+
+    def rank(number: int) -> tuple[float, float, int]:
+        _, range_m = _window_m(first[number][0].header)
+        return khz[number] if are_given else 0, -range_m, number
+
+    return {number: khz[number] for number in sorted(khz, key=rank)}
 
 
 def _khz(info: Any, stored: Stored) -> float:
@@ -117,7 +136,7 @@ def _is_float(data: bytes) -> bool:
     size = np.abs(np.frombuffer(data, "<f4"))
     size = size[(size != 0) & ~np.isnan(size)]
     is_sensible = (size > _FLOAT_RANGE[0]) & (size < _FLOAT_RANGE[1])
-    return bool(size.size and is_sensible.mean() > 0.99)
+    return bool(size.size and is_sensible.mean() > _MIN_IN_FLOAT_RANGE)
 
 
 def _is_signed(data: bytes, size: int) -> bool:
@@ -125,8 +144,11 @@ def _is_signed(data: bytes, size: int) -> bool:
     signed = np.frombuffer(data, f"<i{size}")
     signed = signed[signed != -1]
     unsigned = signed.view(f"<u{size}")
-    leaps = [np.square(np.diff(each.astype(float))).sum() for each in (signed, unsigned)]
-    return bool(leaps[0] < _SMOOTHER * leaps[1])
+    return _roughness(signed) < _SMOOTHER * _roughness(unsigned)
+
+
+def _roughness(samples: np.ndarray) -> float:
+    return float(np.square(np.diff(samples.astype(float))).sum())
 
 
 def _window_m(header: Any) -> tuple[float, float]:

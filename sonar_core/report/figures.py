@@ -1,6 +1,5 @@
 """Pictures, maps and charts for a report. report.html draws them."""
 
-import base64
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -9,10 +8,35 @@ import numpy as np
 
 from sonar_core.detection import Detection
 from sonar_core.grid import Grid
-from sonar_core.writers.files import encode_image
+from sonar_core.writers.files import jpeg_url
 
-COLOURS = ("#ffffff", "#ff6b6b", "#2ee6a6", "#4db8ff", "#ffd24d")
+WHITE = "#ffffff"
+RED = "#ff6b6b"
+GREEN = "#2ee6a6"
+BLUE = "#4db8ff"
+YELLOW = "#ffd24d"
+COLOURS = (WHITE, RED, GREEN, BLUE, YELLOW)
+_GREY = "#39424d"
 _MAX_SIDE = 1600
+_MAX_POINTS = 3000
+"""A longer curve is thinned to about this."""
+
+_LEAST_OUTLINED = 1 / 100
+"""Of a map's longer side, as are the next three. A smaller detection is only circled."""
+_CIRCLE_RADIUS = 1 / 150
+_BAR_ABOVE_FOOT = 0.01
+_LABEL_ABOVE_BAR = 0.008
+_BAR_INDENT = 0.02
+_LONGEST_BAR = 1 / 4
+"""Both of a map's width."""
+
+_CHART_SIZE = (1000, 300)
+_CHART_ORIGIN = np.array([50, 275])
+_AXIS_LENGTHS = np.array([940, -270])
+_TICK_LABEL_OFFSETS = ((-8, 20), (-44, 5))
+"""For x and for y."""
+_HEADROOM = 1.05
+_LEAST_TICKS = 3
 
 
 @dataclass(frozen=True)
@@ -40,12 +64,13 @@ class Figure:
     small: bool = False
 
     def outline(self, grid: Grid, detection: Detection) -> None:
-        line = Line("", np.r_[detection.outline, detection.outline[:1]], COLOURS[4])
+        line = Line("", np.r_[detection.outline, detection.outline[:1]], YELLOW)
         self.draw(line, grid.to_cells(line.points) + 0.5)
 
     def draw(self, line: Line, points: np.ndarray) -> None:
-        commands, pen = [], "M"
-        for x, y in points[:: max(1, len(points) // 3000)].tolist():
+        commands = []
+        pen = "M"
+        for x, y in points[:: max(1, len(points) // _MAX_POINTS)].tolist():
             if np.isfinite(x + y):
                 commands.append(f"{pen}{x:.1f},{y:.1f}")
             pen = "L" if np.isfinite(x + y) else "M"
@@ -60,8 +85,7 @@ def picture(caption: str, image: np.ndarray, wide: bool = False) -> Figure:
     if (scale := _MAX_SIDE / max(rows, columns)) < 1:
         size = (max(1, round(columns * scale)), max(1, round(rows * scale)))
         image = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
-    data = base64.b64encode(encode_image(image, ".jpg")).decode()
-    return Figure(caption, columns, rows, f"data:image/jpeg;base64,{data}", wide=wide)
+    return Figure(caption, columns, rows, jpeg_url(image), wide=wide)
 
 
 def seabed_map(
@@ -77,34 +101,35 @@ def seabed_map(
     for line in lines:
         figure.draw(line, grid.to_cells(line.points) + 0.5)
     for each in detections:
-        if each.length_m > side * grid.resolution_m / 100:
+        if each.length_m > side * grid.resolution_m * _LEAST_OUTLINED:
             figure.outline(grid, each)
         else:
             x, y = grid.to_cells(each.pose[:2]) + 0.5
-            figure.circles.append((round(x, 1), round(y, 1), side / 150))
-    bar_m = _round_number(grid.shape[1] * grid.resolution_m / 4)
-    left, y = figure.width * 0.02, figure.height - side * 0.01
+            figure.circles.append((round(x, 1), round(y, 1), side * _CIRCLE_RADIUS))
+    bar_m = _round_number(grid.shape[1] * grid.resolution_m * _LONGEST_BAR)
+    left = figure.width * _BAR_INDENT
+    y = figure.height - side * _BAR_ABOVE_FOOT
     bar = np.array([(left, y), (left + bar_m / grid.resolution_m, y)])
-    figure.draw(Line("", bar, COLOURS[0]), bar)
-    figure.labels.append((left, y - side * 0.008, f"{bar_m:g} m"))
+    figure.draw(Line("", bar, WHITE), bar)
+    figure.labels.append((left, y - side * _LABEL_ABOVE_BAR, f"{bar_m:g} m"))
     return figure
 
 
 def chart(caption: str, lines: Sequence[Line]) -> Figure:
     """Lines over axes that start at 0. The caption names the axes."""
-    figure = Figure(caption, 1000, 300, wide=True)
+    figure = Figure(caption, *_CHART_SIZE, wide=True)
     points = np.concatenate([[(1e-6, 1e-6)], *(line.points for line in lines)])
-    top = np.nanmax(points, axis=0) * 1.05
-    scale, origin = np.array([940, -270]) / top, np.array([50, 275])
+    top = np.nanmax(points, axis=0) * _HEADROOM
+    scale = _AXIS_LENGTHS / top
     for axis in (0, 1):
-        for tick in np.arange(0, top[axis], _round_number(top[axis] / 3)):
+        for tick in np.arange(0, top[axis], _round_number(top[axis] / _LEAST_TICKS)):
             ends = np.array([(0.0, 0.0), top])
             ends[:, axis] = tick
-            figure.draw(Line("", ends, "#39424d"), ends * scale + origin)
-            x, y = ends[0] * scale + origin + ((-8, 20), (-44, 5))[axis]
+            figure.draw(Line("", ends, _GREY), ends * scale + _CHART_ORIGIN)
+            x, y = ends[0] * scale + _CHART_ORIGIN + _TICK_LABEL_OFFSETS[axis]
             figure.labels.append((x, y, f"{tick:g}"))
     for line in lines:
-        figure.draw(line, line.points * scale + origin)
+        figure.draw(line, line.points * scale + _CHART_ORIGIN)
     return figure
 
 

@@ -18,6 +18,7 @@ from sonar_core.ros.images import to_image
 from sonar_core.ros.node import SonarNode
 
 _YELLOW = (255, 210, 77)
+_MARKER_LINE_M = 0.1
 
 
 def to_message(detection: Detection) -> msg.Detection:
@@ -99,11 +100,14 @@ def _overlay(picture: np.ndarray, mask: np.ndarray) -> np.ndarray:
 
 def _box(header: Header, detection: Detection, to_pixels: np.ndarray) -> Detection2D:
     pixels = transform(to_pixels, detection.outline)
-    low, high = pixels.min(axis=0), pixels.max(axis=0) + 1
-    box, result = Detection2D(header=header), ObjectHypothesisWithPose()
+    low = pixels.min(axis=0)
+    high = pixels.max(axis=0) + 1
+    box = Detection2D(header=header)
+    result = ObjectHypothesisWithPose()
     box.bbox.center.position.x, box.bbox.center.position.y = ((low + high) / 2).tolist()
     box.bbox.size_x, box.bbox.size_y = (high - low).tolist()
-    result.hypothesis.class_id, result.hypothesis.score = detection.label, float(detection.score)
+    result.hypothesis.class_id = detection.label
+    result.hypothesis.score = float(detection.score)
     result.pose.pose = to_pose(detection.pose)
     box.results = [result]
     return box
@@ -118,7 +122,8 @@ def _marker(header: Header, detections: Sequence[Detection], name: str, number: 
         type=Marker.LINE_LIST,
         color=ColorRGBA(r=red, g=green, b=blue, a=1.0),
     )
-    marker.scale.x, marker.action = 0.1, Marker.ADD if detections else Marker.DELETE
+    marker.scale.x = _MARKER_LINE_M
+    marker.action = Marker.ADD if detections else Marker.DELETE
     for each in detections:
         ends = np.roll(np.repeat(each.outline, 2, axis=0), 1, axis=0)
         marker.points += [Point(x=x, y=y) for x, y in ends.tolist()]

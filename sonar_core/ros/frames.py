@@ -34,7 +34,11 @@ def to_message(frame: Frame, frame_id: str, time_s: float | None = None) -> msg.
 def from_message(message: msg.SonarFrame) -> Frame:
     """An empty `extent` means that every finite cell is the frame's own."""
     amplitude = from_image(message.amplitude).astype(np.float32, copy=False)
-    extent = from_image(message.extent) if message.extent.data else np.full(amplitude.shape, 2)
+    extent = (
+        from_image(message.extent)
+        if message.extent.data
+        else np.full(amplitude.shape, message.CORE)
+    )
     if amplitude.ndim != 2 or extent.shape != amplitude.shape:
         raise InputError("amplitude and extent are not single images of one size")
     if not 0 < message.resolution_m < math.inf:
@@ -57,6 +61,7 @@ def from_message(message: msg.SonarFrame) -> Frame:
 
 def _track(message: msg.Track) -> Track | None:
     track = Track(*(np.array(getattr(message, name)) for name in Track._fields))
-    if len({len(each) for each in track}) > 1 or not np.isfinite(track[:5]).all():
+    always_known = track.time_s, track.ping, track.x, track.y, track.yaw
+    if len({len(each) for each in track}) > 1 or not np.isfinite(always_known).all():
         raise InputError("track has arrays of different lengths, or poses that are not finite")
     return track if len(track.x) else None

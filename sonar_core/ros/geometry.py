@@ -16,6 +16,8 @@ from sonar_core.ping import Odometry
 from sonar_core.pose import Pose
 
 UNKNOWN_VARIANCE = 1e6
+_X_Y_YAW = (0, 1, 5)
+"""Their places in the covariance of a pose in three dimensions."""
 
 
 def to_time(time_s: float) -> Time:
@@ -28,7 +30,9 @@ def to_header(time_s: float, frame_id: str) -> Header:
 
 def to_pose(pose: Pose, z: float = 0.0) -> geometry.Pose:
     message = geometry.Pose()
-    message.position.x, message.position.y, message.position.z = float(pose.x), float(pose.y), z
+    message.position.x = float(pose.x)
+    message.position.y = float(pose.y)
+    message.position.z = z
     message.orientation.z, message.orientation.w = math.sin(pose.yaw / 2), math.cos(pose.yaw / 2)
     return message
 
@@ -36,13 +40,14 @@ def to_pose(pose: Pose, z: float = 0.0) -> geometry.Pose:
 def from_pose(position: Any, orientation: Any) -> Pose:
     if not math.isfinite(position.x + position.y):
         raise InputError("position is not finite")
-    return Pose(position.x, position.y, roll_pitch_yaw(orientation)[2])
+    _, _, yaw = roll_pitch_yaw(orientation)
+    return Pose(position.x, position.y, yaw)
 
 
 def with_covariance(pose: Pose, covariance: np.ndarray, z: float = 0.0) -> Any:
     """Depth, roll and pitch are not estimated, so their variances are huge."""
     full = np.eye(6) * UNKNOWN_VARIANCE
-    full[np.ix_((0, 1, 5), (0, 1, 5))] = covariance
+    full[np.ix_(_X_Y_YAW, _X_Y_YAW)] = covariance
     return geometry.PoseWithCovariance(pose=to_pose(pose, z), covariance=full.ravel())
 
 
@@ -70,8 +75,8 @@ def to_path(header: Header, points: np.ndarray, z: np.ndarray | None = None) -> 
     rows = np.c_[points, np.arctan2(north, east), np.zeros(len(points)) if z is None else z]
     timeless = Header(frame_id=header.frame_id)
     poses = [
-        geometry.PoseStamped(header=timeless, pose=to_pose(Pose(*row[:3]), row[3]))
-        for row in rows.tolist()
+        geometry.PoseStamped(header=timeless, pose=to_pose(Pose(x, y, yaw), height))
+        for x, y, yaw, height in rows.tolist()
     ]
     return Path(header=header, poses=poses)
 

@@ -13,7 +13,9 @@ from unique_identifier_msgs.msg import UUID
 
 from sonar_core.ros.node import SonarNode
 
-SERVER_WAIT_S, ANSWER_WAIT_S, MAX_FAILURES = 30.0, 5.0, 5
+SERVER_WAIT_S = 30.0
+ANSWER_WAIT_S = 5.0
+MAX_FAILURES = 5
 _FIRST_RETRY_S = 1.0
 """It doubles with each failure, since a server that is starting rejects every goal."""
 _SILENCE_S = 3.0
@@ -41,7 +43,8 @@ class GoalSender:
     """Times are those of the odometry."""
 
     def __init__(self, node: SonarNode, owner: Owner) -> None:
-        self._client, self._owner = ActionClient(node, FollowPath, "follow_path"), owner
+        self._client = ActionClient(node, FollowPath, "follow_path")
+        self._owner = owner
         self._handle: Any = None
         self._silence_s = _MUTE_SERVER_S
         self.cancel()
@@ -61,7 +64,8 @@ class GoalSender:
     def forget(self) -> None:
         """Starts afresh, and leaves a running goal to be replaced without a stop."""
         self._leg: range | None = None
-        self._answered, self._running = True, False
+        self._answered = True
+        self._running = False
         self._failures = 0
         self._now_s = self._sent_s = self._heard_s = self._retry_s = 0.0
         self._waiting_since_s: float | None = None
@@ -87,14 +91,17 @@ class GoalSender:
 
     def _wait_for_server(self) -> None:
         if self._waiting_since_s is None:
-            self._waiting_since_s, self._leg = self._now_s, None
+            self._waiting_since_s = self._now_s
+            self._leg = None
         if self._now_s - self._waiting_since_s > SERVER_WAIT_S:
             self._owner.follower_failed("there is no FollowPath server")
 
     def _send(self, leg: range, path: Path) -> None:
-        self._leg, self._sent_s = leg, self._now_s
+        self._leg = leg
+        self._sent_s = self._now_s
         self._answered = self._running = False
-        self._sent.add(name := uuid.uuid4().bytes)
+        name = uuid.uuid4().bytes
+        self._sent.add(name)
         future = self._client.send_goal_async(
             FollowPath.Goal(path=path), self._on_feedback, UUID(uuid=list(name))
         )
@@ -106,7 +113,8 @@ class GoalSender:
         elif self._leg is None:  # Stopped while the goal was on its way.
             handle.cancel_goal_async()
         else:
-            self._handle, self._heard_s = handle, self._now_s
+            self._handle = handle
+            self._heard_s = self._now_s
             if leg is self._leg:
                 self._answered = self._running = True
             handle.get_result_async().add_done_callback(
@@ -114,7 +122,8 @@ class GoalSender:
             )
 
     def _on_feedback(self, _: Any) -> None:
-        self._heard_s, self._silence_s = self._now_s, _SILENCE_S
+        self._heard_s = self._now_s
+        self._silence_s = _SILENCE_S
 
     def _on_status(self, message: GoalStatusArray) -> None:
         """A goal that another replaces is aborted like any that fails. Only this list tells."""
@@ -129,7 +138,8 @@ class GoalSender:
     def _on_result(self, leg: range, outcome: Any) -> None:
         if leg is not self._leg or not self._running:  # A newer goal has replaced it.
             return
-        self._handle, self._running = None, False
+        self._handle = None
+        self._running = False
         if outcome.status == GoalStatus.STATUS_SUCCEEDED:
             self._owner.goal_reached(leg)
         elif outcome.status == GoalStatus.STATUS_CANCELED:
@@ -140,7 +150,8 @@ class GoalSender:
     def _fail(self, leg: range, cause: str) -> None:
         if leg is not self._leg:
             return
-        self._answered, self._running = True, False
+        self._answered = True
+        self._running = False
         self._failures = 1 if self._now_s - self._sent_s > _SOUND_S else self._failures + 1
         self._retry_s = self._now_s + _FIRST_RETRY_S * 2 ** (self._failures - 1)
         if self._failures >= MAX_FAILURES:

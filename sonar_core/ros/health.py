@@ -6,6 +6,7 @@ from collections import Counter
 from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
 
 _RECENT_S = 10.0
+"""What was dropped stays a warning for this long."""
 
 
 class Health:
@@ -19,7 +20,8 @@ class Health:
         self._trouble_s: dict[str, float] = {}
 
     def expect(self, topic: str, patience_s: float) -> None:
-        self._patience_s[topic], self._heard_s[topic] = patience_s, time.monotonic()
+        self._patience_s[topic] = patience_s
+        self._heard_s[topic] = time.monotonic()
 
     def hear(self, topic: str) -> None:
         self.received[topic] += 1
@@ -31,20 +33,20 @@ class Health:
     def status(
         self, name: str, queued: int, errors: list[str], warnings: list[str], facts: dict[str, str]
     ) -> DiagnosticStatus:
-        now, (then, had, had_dropped) = time.monotonic(), self._last
-        received, dropped = Counter(dict(self.received)), Counter(dict(self.dropped))
-        self._last = now, received, dropped
-        self._trouble_s |= dict.fromkeys(dropped - had_dropped, now)
-        warnings = warnings + [
-            f"{topic} is silent"
-            for topic, s in self._patience_s.items()
-            if self.silence_s(topic) > s
-        ]
-        warnings += [
-            f"dropped {cause}" for cause, at in self._trouble_s.items() if now - at < _RECENT_S
-        ]
+        now_s = time.monotonic()
+        before_s, received_before, dropped_before = self._last
+        # Copied in one step, since the worker may be counting.
+        received = Counter(dict(self.received))
+        dropped = Counter(dict(self.dropped))
+        self._last = now_s, received, dropped
+        self._trouble_s |= dict.fromkeys(dropped - dropped_before, now_s)
+        warnings = warnings + self._warnings(now_s)
+        rates_hz = {
+            topic: (count - received_before[topic]) / (now_s - before_s)
+            for topic, count in received.items()
+        }
         values = {
-            **{f"{t} rate (Hz)": f"{(n - had[t]) / (now - then):.2f}" for t, n in received.items()},
+            **{f"{topic} rate (Hz)": f"{rate:.2f}" for topic, rate in rates_hz.items()},
             **{f"{topic} received": count for topic, count in received.items()},
             "latency (s)": f"{self.latency_s:.3f}",
             "queued": queued,
@@ -60,3 +62,12 @@ class Health:
             message="; ".join(errors + warnings) or "ok",
             values=[KeyValue(key=key, value=str(value)) for key, value in values.items()],
         )
+
+    def _warnings(self, now_s: float) -> list[str]:
+        silent = [
+            f"{topic} is silent"
+            for topic, patience_s in self._patience_s.items()
+            if self.silence_s(topic) > patience_s
+        ]
+        recent = [cause for cause, at_s in self._trouble_s.items() if now_s - at_s < _RECENT_S]
+        return silent + [f"dropped {cause}" for cause in recent]

@@ -36,16 +36,13 @@ def from_image(message: Image) -> np.ndarray:
     except ImageError:
         raise InputError("unknown image encoding") from None
     dtype = np.dtype(kind).newbyteorder(">" if message.is_bigendian else "<")
-    step = message.step or message.width * channels * dtype.itemsize
-    if (
-        not 0 < message.width * channels * dtype.itemsize <= step
-        or not 0 < step * message.height <= len(message.data)
-    ):
+    pixel_bytes = channels * dtype.itemsize
+    row_bytes = message.width * pixel_bytes
+    step = message.step or row_bytes
+    if not (0 < row_bytes <= step and 0 < step * message.height <= len(message.data)):
         raise InputError("image is empty, or its data is shorter than its size says")
-    shape, strides = (
-        (message.height, message.width, channels),
-        (step, channels * dtype.itemsize, dtype.itemsize),
-    )
+    shape = message.height, message.width, channels
+    strides = step, pixel_bytes, dtype.itemsize
     pixels = np.ndarray(shape, dtype, message.data, strides=strides).astype(kind, copy=False)
     if message.encoding.startswith("bgr"):
         pixels = pixels[..., [2, 1, 0, 3][:channels]]

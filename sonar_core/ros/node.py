@@ -41,7 +41,8 @@ class SonarNode(LifecycleNode):
         self._unknown_settings = parameters.declare(self, (NodeConfig, *self.CONFIGS))
         self.add_on_set_parameters_callback(self._judge_settings)
         self.add_post_set_parameters_callback(self._take_settings)
-        self.health, self.worker = Health(), Worker(self.QUEUE)
+        self.health = Health()
+        self.worker = Worker(self.QUEUE)
         self.configured = self.active = False
         self.exit_status: int | None = None
         """Set it to end the process."""
@@ -151,7 +152,8 @@ class SonarNode(LifecycleNode):
             try:
                 if not self.active:
                     raise InputError(f"{self.get_name()} is not active")
-                response.message, response.success = handle(request, response), True
+                response.message = handle(request, response)
+                response.success = True
             except InputError as error:
                 response.message = str(error)
             except Exception as error:
@@ -201,14 +203,16 @@ class SonarNode(LifecycleNode):
         """Nobody can restart a node at depth, so a failure costs only the message."""
         try:
             action()
+        except InputError as error:
+            self._drop(f"{topic}: {error}")
         except Exception as error:
-            expected = isinstance(error, InputError)
-            cause = f"{topic}: {error if expected else type(error).__name__}"
-            self.health.dropped[cause] += 1
-            if self.health.dropped[cause] == 1 and self.context.ok():
-                self.get_logger().warning(
-                    f"dropped {cause}" + ("" if expected else f"\n{traceback.format_exc()}")
-                )
+            self._drop(f"{topic}: {type(error).__name__}", f"\n{traceback.format_exc()}")
+
+    def _drop(self, cause: str, details: str = "") -> None:
+        """Each is counted, and the first of a cause is logged."""
+        self.health.dropped[cause] += 1
+        if self.health.dropped[cause] == 1 and self.context.ok():
+            self.get_logger().warning(f"dropped {cause}{details}")
 
     def on_configure(self, _: Any) -> Any:
         try:

@@ -24,11 +24,12 @@ NODE_NAMES = (
     "supervisor",
     "teach_repeat",
 )
-_NEAR_MISS = 0.8
+NEAR_MISS = 0.8
+"""A name that is this like another, by difflib's ratio, is a slip of it."""
 _WILDCARDS = {"**": r"(/\w+)*", "*": r"/\w+"}
 
 
-class Section(NamedTuple):
+class _NodeSection(NamedTuple):
     file: Path
     key: str
     """The node's name with its namespace, as in /**/geohazard."""
@@ -61,24 +62,28 @@ def refuse_strays(arguments: Sequence[str], full_name: str, settings: Collection
             )
 
 
-def _is_meant_for(section: Section, name: str, settings: Collection[str], has_own: bool) -> bool:
+def _is_meant_for(
+    section: _NodeSection, name: str, settings: Collection[str], has_own: bool
+) -> bool:
     if section.name in _WILDCARDS or (section.name != name and section.name in NODE_NAMES):
         return False
-    is_near = bool(difflib.get_close_matches(section.name.lower(), [name], 1, _NEAR_MISS))
+    is_near = bool(difflib.get_close_matches(section.name.lower(), [name], 1, NEAR_MISS))
     if has_own:  # A namesake is then a second node of the kind, such as frame_builder_low.
         return is_near and name not in section.name and section.name not in name
     return is_near or bool(section.settings and section.settings <= set(settings))
 
 
-def _read(file: Path) -> list[Section]:
+def _read(file: Path) -> list[_NodeSection]:
     with reading(file, yaml.YAMLError):
         # Launch writes Python's own tags into its files. This loader passes over them.
         return list(_sections(file, "", yaml.load(file.read_bytes(), yaml.BaseLoader)))
 
 
-def _sections(file: Path, key: str, tree: Any) -> Iterator[Section]:
-    for name, branch in tree.items() if isinstance(tree, dict) else ():
+def _sections(file: Path, key: str, tree: Any) -> Iterator[_NodeSection]:
+    if not isinstance(tree, dict):
+        return
+    for name, branch in tree.items():
         if name == "ros__parameters":
-            yield Section(file, key, set(branch))
+            yield _NodeSection(file, key, set(branch))
         else:
             yield from _sections(file, f"{key}/{name.strip('/')}", branch)

@@ -9,11 +9,10 @@ from typing import Any
 from rcl_interfaces.msg import ParameterDescriptor
 
 from sonar_core.errors import InputError
-from sonar_core.ros.parameter_files import refuse_strays
+from sonar_core.ros.parameter_files import NEAR_MISS, refuse_strays
 from sonar_core.settings import Settings
 
 _BUILT_IN = {"use_sim_time", "start_type_description_service"}
-_NEAR_MISS = 0.8
 
 
 def declare(node: Any, configs: Sequence[type[Settings]]) -> list[str]:
@@ -40,6 +39,6 @@ def refuse_slips(node: Any, configs: Sequence[type[Settings]], unknown: Sequence
     own = [name for config in configs for name in config.names()]
     refuse_strays(sys.argv, node.get_fully_qualified_name(), own)
     for name in unknown:
-        if near := difflib.get_close_matches(name.lower(), values(node), 1, _NEAR_MISS):
+        if near := difflib.get_close_matches(name.lower(), values(node), 1, NEAR_MISS):
             raise InputError(f"unknown setting {name!r}; did you mean {near[0]}?")
         node.get_logger().warning(f"{name} is not a setting of this node")

@@ -9,7 +9,7 @@ from typing import Any
 from sonar_core.errors import reading
 
 MAX_AGE_S = 300.0
-_SIZE = 4096
+_NOTE_BYTES = 4096
 """One page, written in place: a kill cannot tear it, and a full disk cannot refuse it."""
 
 
@@ -26,10 +26,11 @@ class Respawn:
             dive, written_s, snapshot = json.loads(self._path.read_bytes())
         except (OSError, ValueError, TypeError):
             return None
-        return snapshot if dive == self._dive and time.monotonic() - written_s < MAX_AGE_S else None
+        is_fresh = time.monotonic() - written_s < MAX_AGE_S
+        return snapshot if dive == self._dive and is_fresh else None
 
     def write(self, snapshot: dict[str, Any]) -> None:
-        note = json.dumps([self._dive, time.monotonic(), snapshot]).encode().ljust(_SIZE)
+        note = json.dumps([self._dive, time.monotonic(), snapshot]).encode().ljust(_NOTE_BYTES)
         with reading(self._path):
             self._path.parent.mkdir(parents=True, exist_ok=True)
             self._path.touch()

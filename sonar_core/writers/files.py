@@ -1,5 +1,6 @@
 """Outputs appear whole or not at all."""
 
+import base64
 import csv
 import math
 import shutil
@@ -12,6 +13,7 @@ import cv2
 import numpy as np
 
 _FORMULA = ("=", "+", "-", "@", "\t", "\r")
+"""A spreadsheet runs a cell that starts with one of these."""
 _PARTIAL = ".partial-"
 
 
@@ -41,6 +43,11 @@ def write_png(path: Path, image: np.ndarray) -> None:
 
 def encode_image(image: np.ndarray, suffix: str) -> bytes:
     return cv2.imencode(suffix, image[..., ::-1] if image.ndim == 3 else image)[1].tobytes()
+
+
+def jpeg_url(image: np.ndarray) -> str:
+    """For a page that holds its own pictures."""
+    return f"data:image/jpeg;base64,{base64.b64encode(encode_image(image, '.jpg')).decode()}"
 
 
 def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

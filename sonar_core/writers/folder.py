@@ -1,6 +1,5 @@
 """An output folder that knows which files are its own, and takes one run at a time."""
 
-import hashlib
 import json
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -9,6 +8,7 @@ from typing import NamedTuple, Self
 
 from filelock import FileLock, Timeout
 
+from sonar_core.digests import digest_of, key_of, stamp_of
 from sonar_core.errors import InputError
 from sonar_core.writers.files import atomic, remove_partial
 
@@ -21,7 +21,6 @@ class _Receipt(NamedTuple):
     digests: list[str]
     """Of the file, and while it is being replaced, of the one before it."""
     stamp: list[int]
-    """Its size and time, which spare reading it again."""
     made_from: str
 
 
@@ -33,10 +32,14 @@ class OutputFolder:
     """
 
     def __init__(self, path: Path, job: str) -> None:
-        self.path, self.job, self.state = path, job, path / STATE
+        self.path = path
+        self.job = job
+        self.state = path / STATE
         self._lock = FileLock(self.state / "run.lock", timeout=0, thread_local=False)
 
     def __enter__(self) -> Self:
+        if self.path.is_file():
+            raise InputError(f"{self.path}: is a file, and --out must be a folder")
         self.state.mkdir(parents=True, exist_ok=True)
         try:
             self._lock.acquire()
@@ -72,8 +75,9 @@ class OutputFolder:
             yield scratch
             self.check([name])
             self.take()
-            earlier = receipt.digests if (receipt := self._receipt(name)) else []
-            digest, stamp = _digest(scratch), _stamp(scratch)
+            receipt = self._receipt(name)
+            earlier = receipt.digests if receipt else []
+            digest, stamp = digest_of(scratch), stamp_of(scratch)
             self._note(_Receipt(name, [digest, *earlier], stamp, ""))
         self._note(_Receipt(name, [digest], stamp, made_from))
 
@@ -91,7 +95,7 @@ class OutputFolder:
     def adopt(self, name: str) -> None:
         """Takes an existing file for its own."""
         path = self.path / name
-        self._note(_Receipt(name, [_digest(path)], _stamp(path), ""))
+        self._note(_Receipt(name, [digest_of(path)], stamp_of(path), ""))
 
     def keep_only(self, names: Iterable[str]) -> None:
         """Removes its other outputs, so that none is out of date."""
@@ -107,15 +111,14 @@ class OutputFolder:
             raise InputError(f"{self.path}: holds the outputs of `{job}`; choose another --out")
 
     def _is_own(self, name: str) -> bool:
-        path, receipt = self.path / name, self._receipt(name)
+        path = self.path / name
+        receipt = self._receipt(name)
         if receipt is None or not path.is_file():
             return False
-        return _stamp(path) == receipt.stamp or _digest(path) in receipt.digests
+        return stamp_of(path) == receipt.stamp or digest_of(path) in receipt.digests
 
     def _receipt_path(self, name: str) -> Path:
-        return (
-            self.state / "files" / f"{hashlib.sha256(ascii(name).encode()).hexdigest()[:24]}.json"
-        )
+        return self.state / "files" / f"{key_of(name)}.json"
 
     def _receipt(self, name: str) -> _Receipt | None:
         path = self._receipt_path(name)
@@ -137,13 +140,3 @@ def job_of(folder: Path) -> str:
     """The command whose outputs a folder holds. Empty if it holds none."""
     path = folder / STATE / "job"
     return path.read_text() if path.is_file() else ""
-
-
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def _stamp(path: Path) -> list[int]:
-    status = path.stat()
-    return [status.st_size, status.st_mtime_ns]

@@ -14,7 +14,8 @@ from sonar_core import geodesy
 from sonar_core.writers.detections import Row
 
 _DEGREE_GRID = 1e-8
-_GEOPACKAGE_S_OWN = ("fid", "geom")
+"""About a millimetre."""
+_RESERVED_COLUMNS = ("fid", "geom")
 
 
 class Feature(NamedTuple):
@@ -24,7 +25,7 @@ class Feature(NamedTuple):
 
 
 class Layer(NamedTuple):
-    kind: str
+    geometry: str
     """Point, MultiLineString or MultiPolygon."""
     columns: Mapping[str, type]
     features: Sequence[Feature]
@@ -65,7 +66,7 @@ def write_geopackage(path: Path, layers: Mapping[str, Layer], crs: str | None, d
     from pyogrio.raw import write
 
     pyogrio.set_gdal_config_options({"OGR_CURRENT_DATE": f"{date}T00:00:00.000Z"})
-    for name, (kind, columns, features) in layers.items():
+    for name, (geometry, columns, features) in layers.items():
         shapes = [_in_crs(each, crs) for each in features]
         values = [[each.row.get(column) for each in features] for column in columns]
         with warnings.catch_warnings(action="ignore"):  # That a local frame has no CRS.
@@ -77,8 +78,8 @@ def write_geopackage(path: Path, layers: Mapping[str, Layer], crs: str | None, d
                 [np.array([each is None for each in own], bool) for own in values],
                 layer=name,
                 driver="GPKG",
-                geometry_type=kind,
-                promote_to_multi=kind.startswith("Multi"),
+                geometry_type=geometry,
+                promote_to_multi=geometry.startswith("Multi"),
                 crs=crs,
                 dataset_options={"VERSION": "1.2"},  # Older GIS programs warn of later ones.
             )
@@ -106,7 +107,8 @@ def _array(values: list, kind: type) -> np.ndarray:
 
 def _field_names(columns: Mapping[str, type]) -> list[str]:
     """A GeoPackage's columns must differ by more than their case."""
-    names, taken = [], set(_GEOPACKAGE_S_OWN)
+    names = []
+    taken = set(_RESERVED_COLUMNS)
     for name in columns:
         while name.lower() in taken:
             name += "_"
