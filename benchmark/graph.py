@@ -6,14 +6,18 @@ import time
 
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
+from lifecycle_msgs.msg import State
+from lifecycle_msgs.srv import GetState
+from rcl_interfaces.srv import SetParameters
 from rclpy.executors import SingleThreadedExecutor
+from rclpy.parameter import Parameter
 
 from sonar_cli.processes import Nodes
 
 
 class Graph(Nodes):
     def __init__(self):
-        super().__init__(20 + os.getpid() % 80)
+        super().__init__()
         os.environ |= self.environment
         self._home = tempfile.TemporaryDirectory()
         self.environment["HOME"] = self._home.name  # Nodes keep routes and surveys under it.
@@ -70,6 +74,19 @@ class Graph(Nodes):
         self.until(future.done)
         self.node.destroy_client(client)
         return future.result()
+
+    def until_active(self, name):
+        def is_active():
+            state = self.call(GetState, f"{name}/get_state").current_state
+            return state.id == State.PRIMARY_STATE_ACTIVE
+
+        self.until(is_active)
+
+    def set(self, name, setting, value):
+        """As `ros2 param set`. Gives why the node refused it, or nothing."""
+        change = Parameter(setting, value=value).to_parameter_msg()
+        (result,) = self.call(SetParameters, f"{name}/set_parameters", parameters=[change]).results
+        return result.reason
 
     def status(self, name):
         """The node's latest diagnostics, once it has sent any."""

@@ -18,6 +18,7 @@ from benchmark.common import DATA, ROOT
 from benchmark.graph import Graph
 from sonar_auv.msg import Contact, DetectionArray
 from sonar_auv.srv import FlushContacts
+from sonar_cli.processes import isolation
 from sonar_core.readers import open_source
 
 DEMO_SEEDS = range(101, 111)
@@ -59,7 +60,7 @@ def with_nav2(seed: int) -> dict:
         for name, settings in files.items():
             (path := Path(folder, f"{name}.yaml")).write_text(yaml.safe_dump(settings))
             arguments.append(f"{name}:={path}")
-        own = {"HOME": folder, "ROS_DOMAIN_ID": str(20 + os.getpid() % 80)}
+        own = isolation() | {"HOME": folder}
         command = ["ros2", "launch", "sonar_auv", "demo.launch.xml", *arguments]
         subprocess.run(command, env=os.environ | own, stdout=sys.stderr, check=False)
         return {"case": "Nav2", "data": "simulated", "seed": seed} | sea | _summary(Path(folder))

@@ -1,7 +1,6 @@
 """sonar-auv demo"""
 
 import importlib.util
-import os
 import sys
 from pathlib import Path
 
@@ -22,13 +21,15 @@ NODES = (
     "sonar_sim.nodes.simulator",
     "sonar_cli.nodes.demo_mission",
 )
-_LIMIT_S, _WRECK_SCATTER_M = 1200, 7.0
+_LIMIT_S = 1200
+_WRECK_SCATTER_M = 7.0
+"""The seed moves the wreck, so that the mission has to find it."""
 _READ_THE_CLOCK = ("teach_repeat", "csas_saliency", "supervisor")
 """The others go by their messages' stamps, and /clock would only slow them."""
 _TO_AUTOPILOT = ("-r", "cmd_vel:=autopilot/cmd_vel", "-r", "cmd_depth:=autopilot/depth")
 
 
-@click.command("demo")
+@click.command("demo", short_help="Run the real nodes on a simulated vehicle.")
 @click.option("--out", type=options.PATH, default="out/demo", help="The folder for the results.")
 @click.option("--seed", type=click.IntRange(0), default=0, help="Picks the seabed and the wreck.")
 @click.option("--params", type=options.PATH, help="A ROS parameter file, for the simulator too.")
@@ -38,17 +39,19 @@ def command(out: Path, seed: int, params: Path | None) -> None:
 
     if not all(importlib.util.find_spec(name) for name in ("rclpy", "sonar_auv")):
         raise InputError("the demo needs ROS 2 and the built package: run `make demo`")
+    if params and not params.is_file():
+        raise InputError(f"{params}: is not a file")
     own: dict[str, dict] = {
         "simulator": {"seed": seed, "wreck_scatter_m": _WRECK_SCATTER_M},
         "geohazard": {"survey_folder": str(out.resolve() / "surveys")},
         "demo_mission": {"out": str(out.resolve())},
     }
-    # A domain of its own, on loopback: the simulator must never talk to a real vehicle.
-    with Nodes(domain=20 + os.getpid() % 80) as nodes:
+    with Nodes() as nodes:
         for module in NODES:
             name = module.rpartition(".")[2]
             arguments = ["--params-file", str(params)] if params else []
-            arguments += _TO_AUTOPILOT if name == "simulator" else ()
+            if name == "simulator":
+                arguments += _TO_AUTOPILOT
             settings = own.get(name, {}) | {"use_sim_time": name in _READ_THE_CLOCK}
             nodes.start(module, *arguments, **settings)
         module, status = nodes.wait_for_first(_LIMIT_S)

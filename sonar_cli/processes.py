@@ -3,25 +3,52 @@
 import json
 import os
 import signal
+import socket
 import subprocess
 import sys
 import time
+from contextlib import suppress
+from functools import cache
 from typing import Self
 
 from sonar_core.errors import InputError
 
 _GRACE_S = 10
+_DOMAINS = range(20, 100)
+"""Clear of the low ones that vehicles use, and of those whose ports Linux hands out."""
+_reservations: list[socket.socket] = []
+
+
+def isolation() -> dict[str, str]:
+    """Variables that keep ROS on loopback, in a domain of this process's own."""
+    return {
+        "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST",
+        "ROS_STATIC_PEERS": "",
+        "ROS_DOMAIN_ID": str(_reserved_domain()),
+    }
+
+
+@cache
+def _reserved_domain() -> int:
+    """Its name is taken as an abstract socket's, which Linux frees when the process ends."""
+    reservation = socket.socket(socket.AF_UNIX)
+    _reservations.append(reservation)
+    first = os.getpid() % len(_DOMAINS)  # The last user of a domain may have left nodes in it.
+    for domain in (*_DOMAINS[first:], *_DOMAINS[:first]):
+        with suppress(OSError):
+            reservation.bind(f"\0sonar_auv domain {domain}")
+            return domain
+    return _DOMAINS[first]
 
 
 class Nodes:
-    """On loopback, in one domain. Leaving the `with` block ends them all."""
+    """Apart from all others: a simulator must never talk to a real vehicle.
 
-    def __init__(self, domain: int) -> None:
-        self.environment = os.environ | {
-            "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST",
-            "ROS_STATIC_PEERS": "",
-            "ROS_DOMAIN_ID": str(domain),
-        }
+    Leaving the `with` block ends them all.
+    """
+
+    def __init__(self) -> None:
+        self.environment = os.environ | isolation()
         self.processes: dict[str, subprocess.Popen] = {}
 
     def start(self, module: str, *arguments: str, **parameters: object) -> subprocess.Popen:

@@ -3,16 +3,13 @@ import os
 import pytest
 from hypothesis import settings
 
+from sonar_cli.processes import isolation
 from support import HAS_ROS, NO_ROS
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
-os.environ |= {
-    "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST",
-    "ROS_STATIC_PEERS": "",
-    "ROS_DOMAIN_ID": str(20 + os.getpid() % 80),
-}
+os.environ |= isolation()
 
 
 @pytest.fixture
