@@ -1,11 +1,10 @@
 """Time and memory of each command and node, on usual inputs and on far larger ones."""
 
-import os
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +17,15 @@ from benchmark.xtf_writer import write_xtf
 from sonar_core.ping import Ping
 from sonar_core.writers.files import write_png
 
-_RANGE_M, _SHORT_EFFORT = 50, 0.01
+_RANGE_M = 50
+_SHORT_EFFORT = 0.01
+_KIBIBYTES_A_MEGABYTE = 977
+_DENSE_SAMPLES = 8000
+_DENSE_BYTES_A_M = 324_000
+"""Of an XTF with that many samples a side, and ten pings a metre."""
+_STARTS = 3
+"""Of each node. Some starts wait for DDS's next announcement."""
+_IDLE_S = 5
 _WATCH = (
     "import resource, subprocess, sys;"
     "subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
@@ -37,7 +44,7 @@ def command(case: str, *arguments: object) -> dict:
         "command": arguments[0],
         "seconds": round(time.monotonic() - start, 2),
         "cpu_seconds": round(cpu_s, 2),
-        "megabytes": round(kilobytes / 977),
+        "megabytes": round(kilobytes / _KIBIBYTES_A_MEGABYTE),
     }
 
 
@@ -79,12 +86,12 @@ def side_scan(folder: Path) -> Iterator[dict]:
 def gigabytes(folder: Path) -> Iterator[dict]:
     for size_gb in (0.2, 2):
         with tempfile.TemporaryDirectory(dir=folder) as own:
-            xtf, bag, length_m = (
-                Path(own, "line.xtf"),
-                Path(own, "bag"),
-                size_gb * 1e9 / 32_400 * 0.1,
+            xtf, bag = Path(own, "line.xtf"), Path(own, "bag")
+            length_m = size_gb * 1e9 / _DENSE_BYTES_A_M
+            readings = endless.run(
+                0, length_m, range_m=_RANGE_M, samples=_DENSE_SAMPLES, ping_hz=15
             )
-            write_xtf(xtf, endless.run(0, length_m, range_m=50, samples=8000, ping_hz=15))
+            write_xtf(xtf, readings)
             yield command(f"{size_gb} GB XTF", "geohazards", xtf, "--out", Path(own, "hazards"))
             yield command(f"{size_gb} GB XTF", "convert", xtf, "--out", bag)
             yield command(f"{size_gb} GB bag", "teach", bag, "--out", Path(own, "route"))
@@ -104,6 +111,9 @@ def circular(folder: Path) -> Iterator[dict]:
             "--out",
             folder / f"csas {side}",
         )
+
+
+def stacks(folder: Path) -> Iterator[dict]:
     paths = [folder / f"pass_{number}.npz" for number in range(3)]
     for path, frame in zip(paths, large_passes(3), strict=True):
         stack = np.broadcast_to(frame.amplitude, (100, 2000, 2000))
@@ -135,39 +145,57 @@ def learning(folder: Path) -> Iterator[dict]:
             yield command(case, "evaluate", task, *data) | {"task": task}
 
 
-def nodes(folder: Path) -> Iterator[dict]:
-    from lifecycle_msgs.msg import State
-    from lifecycle_msgs.srv import GetState
+def start_up(_: Path) -> Iterator[dict]:
+    yield command("help", "--help")
 
+
+def nodes(_: Path) -> Iterator[dict]:
+    """Those of the vehicle: how soon each is active, and what it then uses with no input."""
     from benchmark.graph import Graph
     from sonar_cli.demo import NODES
 
-    os.environ["HOME"] = str(folder)
-    for module in NODES[:5]:
-        with Graph() as graph:
-            name, start = module.rpartition(".")[2], time.monotonic()
-            process = psutil.Process(graph.start(module).pid)
-            while (
-                graph.call(GetState, f"{name}/get_state").current_state.id
-                != State.PRIMARY_STATE_ACTIVE
-            ):
-                pass
-            ready_s = time.monotonic() - start
-            graph.spin(1)
-            process.cpu_percent()
-            graph.spin(5)
-            yield {
-                "case": "idle",
-                "node": name,
-                "ready_s": round(ready_s, 2),
-                "percent_of_a_core": process.cpu_percent(),
-                "megabytes": round(process.memory_info().rss / 1e6),
-            }
+    for module in NODES:
+        if module.startswith(("sonar_sim", "sonar_cli")):
+            continue
+        name = module.rpartition(".")[2]
+        ready_s = []
+        for start in range(1, _STARTS + 1):
+            with Graph() as graph:
+                began_s = time.monotonic()
+                process = psutil.Process(graph.start(module).pid)
+                graph.until_active(name)
+                ready_s.append(round(time.monotonic() - began_s, 2))
+                if start == _STARTS:
+                    yield {"case": "idle", "node": name, "ready_s": ready_s} | _idle(process)
 
 
-def run() -> Iterator[dict]:
-    yield command("help", "--help")
-    commands = side_scan, gigabytes, circular, largest_picture, learning
-    for part in (*commands, large_review.measure, long_route.measure, nodes):
+def _idle(process: psutil.Process) -> dict:
+    start_cpu_s = sum(process.cpu_times()[:2])
+    time.sleep(1)
+    process.cpu_percent()
+    time.sleep(_IDLE_S)
+    return {
+        "start_cpu_s": round(start_cpu_s, 2),
+        "percent_of_a_core": process.cpu_percent(),
+        "megabytes": round(process.memory_info().rss / 1e6),
+    }
+
+
+PARTS = {
+    "start_up": start_up,
+    "side_scan": side_scan,
+    "gigabytes": gigabytes,
+    "circular": circular,
+    "stacks": stacks,
+    "largest_picture": largest_picture,
+    "learning": learning,
+    "review": large_review.measure,
+    "route": long_route.measure,
+    "nodes": nodes,
+}
+
+
+def run(parts: Iterable[str] = PARTS) -> Iterator[dict]:
+    for name in parts:
         with tempfile.TemporaryDirectory() as folder:
-            yield from ({"data": "simulated"} | row for row in part(Path(folder)))
+            yield from ({"data": "simulated"} | row for row in PARTS[name](Path(folder)))

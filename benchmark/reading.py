@@ -1,11 +1,13 @@
-"""The seabed stage on real recordings: seams between frames, and hazards in the water column."""
+"""Reading recordings: the forms of XTF, seams between frames, and the water column."""
 
 from collections.abc import Iterator
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from benchmark.common import data
 from benchmark.seams import agreement
+from sonar_core import geodesy
 from sonar_core.config import FrameConfig, RecordingConfig
 from sonar_core.pose import transform
 from sonar_core.readers import open_source
@@ -15,6 +17,38 @@ from sonar_perception.geohazard.line import scan
 
 _LINES = ("xtf/scotsman-iver2.xtf", "xtf/Demowreck.xtf", "other_sonars/reef_log_samples.xtf")
 _WATER = 2
+"""In the authors' masks."""
+FORMS = (
+    "cable_out_only",
+    "clock_reset",
+    "float_undeclared",
+    "heading_in_attitude_packets",
+    "layback_without_ship_position",
+    "one_wrong_stamp",
+    "only_low_pair_logged",
+    "plain",
+    "port_near_first",
+    "speeding_up",
+    "time_delay",
+    "weight_per_ping",
+)
+
+
+def form(name: str) -> dict:
+    """One line of six boulders, as another writer saved it: the worst errors of their records."""
+    truth = np.loadtxt(data("xtf_forms/boulders.csv"), delimiter=",", skiprows=1)
+    source = open_source(data(f"xtf_forms/{name}.xtf"))
+    found = scan(source, Detector()).detections
+    row = {"case": f"XTF form: {name}", "data": "simulated", "records": len(found)}
+    if not found:
+        return row
+    places = geodesy.reproject(truth[:, :2], geodesy.WGS84, source.crs)
+    errors_m, nearest = KDTree([each.pose[:2] for each in found]).query(places)
+    heights_m = np.array([found[index].height_m for index in nearest])
+    return row | {
+        "place_error_m": round(float(errors_m.max()), 2),
+        "height_error_share": round(float(np.abs(heights_m / truth[:, 3] - 1).max()), 2),
+    }
 
 
 def seams() -> Iterator[dict]:
@@ -53,5 +87,6 @@ def water_columns() -> dict:
 
 
 def run() -> Iterator[dict]:
+    yield from map(form, FORMS)
     yield from seams()
     yield water_columns()

@@ -14,14 +14,13 @@ from hypothesis import strategies as st
 from pytest import approx
 from test_georeferencing import PLATE, PLATE_M, disc, survey
 
+from benchmark import reading
 from benchmark.xtf_writer import write_xtf
 from sonar_core import geodesy
 from sonar_core.config import RecordingConfig
 from sonar_core.errors import InputError
 from sonar_core.ping import Ping, Side
 from sonar_core.readers import open_source
-from sonar_perception.geohazard.detector import Detector
-from sonar_perception.geohazard.line import scan
 from support import real
 
 READINGS = list(survey(60, 12))
@@ -282,18 +281,9 @@ def test_a_frequency_is_chosen_or_the_choices_are_listed(tmp_path):
         brightest("400")
 
 
-FORMS = """cable_out_only clock_reset float_undeclared heading_in_attitude_packets plain
-layback_without_ship_position one_wrong_stamp only_low_pair_logged port_near_first speeding_up
-time_delay weight_per_ping"""
-
-
-@pytest.mark.parametrize("name", FORMS.split())
+@pytest.mark.parametrize("name", reading.FORMS)
 def test_another_writer_s_forms_give_the_six_boulders(name):
-    truth = np.loadtxt(real("xtf_forms/boulders.csv"), delimiter=",", skiprows=1)
-    source = open_source(real(f"xtf_forms/{name}.xtf"))
-    found = scan(source, Detector()).detections
-    places = geodesy.reproject(truth[:, :2], geodesy.WGS84, source.crs)
-    assert len(found) == 6
-    for place, height_m in zip(places, truth[:, 3], strict=True):
-        (own,) = (each for each in found if math.dist(each.pose[:2], place) < 0.5)
-        assert own.height_m == approx(height_m, rel=1 / 3)
+    real("xtf_forms")
+    figures = reading.form(name)
+    assert figures["records"] == 6
+    assert figures["place_error_m"] < 0.5 and figures["height_error_share"] <= 1 / 3
