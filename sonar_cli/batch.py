@@ -15,7 +15,8 @@ from sonar_cli.progress import progress
 from sonar_core.errors import InputError
 from sonar_core.settings import Settings, setting
 
-_ATTEMPTS, _CONNECT_S = 2, 10
+_ATTEMPTS = 2
+_CONNECT_S = 10
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class BatchConfig(Settings):
 
 def run(jobs: Sequence[Job], config: BatchConfig, libraries: list[str]) -> list[Job]:
     """The jobs that succeeded, now or earlier. `libraries` are the modules that they import."""
-    todo = [job for job in jobs if not (receipt := job.receipt()) or receipt.error]
+    todo = [job for job in jobs if not job.has_succeeded()]
     if skipped := len(jobs) - len(todo):
         click.echo(f"skipping {skipped} of {len(jobs)}: finished already")
     for job in todo:
@@ -101,7 +102,7 @@ def _on_cluster(jobs: Sequence[Job], address: str) -> Iterator[None]:
     try:
         import distributed
     except ImportError:
-        raise InputError('--scheduler needs Dask: pip install "sonar_auv[dask]"') from None
+        raise InputError('--scheduler needs Dask: pip install ".[dask]" in a clone') from None
     try:
         client = distributed.Client(address, timeout=_CONNECT_S)
     except (OSError, ValueError):

@@ -13,7 +13,9 @@ from sonar_core.errors import InputError
 @click.command("convert")
 @click.argument("path", metavar="LOG", type=options.PATH)
 @options.out("The bag folder to make.")
-@click.option("--storage", type=click.Choice(["mcap", "sqlite3"]), default="mcap")
+@click.option(
+    "--storage", type=click.Choice(["mcap", "sqlite3"]), default="mcap", help="Its format."
+)
 @options.settings(RecordingConfig, only=("start", "end", "crs", "frequency"))
 def command(path: Path, out: Path, storage: str, **values: Any) -> None:
     """Turn an XTF or JSF into a rosbag2 of standard messages."""

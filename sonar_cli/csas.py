@@ -4,23 +4,27 @@ import json
 import sys
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from sonar_cli import batch, options, surveys
 from sonar_cli.batch import BatchConfig
 from sonar_cli.job import Job, Show
-from sonar_cli.outputs import inputs_under, protect
+from sonar_cli.outputs import inputs_under, protect, require_any
 from sonar_core.config import FrameConfig, RecordingConfig
 from sonar_core.errors import InputError
 from sonar_perception.csas.config import AlignmentConfig, SaliencyConfig
 
+if TYPE_CHECKING:
+    from sonar_perception.survey.store import Entry, Store
+
 _LIBRARIES = ["sonar_perception.csas.fusion", "sonar_core.readers.subapertures"]
 _SCENES = "scenes.json"
+"""In a job's folder: the first pass of each scene that it made, and what it could not read."""
 
 
-@click.command("csas")
+@click.command("csas", short_help="Align circular-SAS passes, and find their targets.")
 @click.argument("paths", metavar="PASS...", type=options.PATH, nargs=-1, required=True)
 @options.out("The survey's folder, for saliency, mask, detections, flows and report.html.")
 @options.settings(SaliencyConfig, AlignmentConfig, BatchConfig)
@@ -37,11 +41,13 @@ def command(paths: tuple[Path, ...], out: Path, **values: Any) -> None:
     from sonar_perception.survey.store import Entry, fingerprint
     from sonar_perception.targets.finder import SHIPPED
 
+    require_any(paths)
     is_folder = any(path.is_dir() and not is_bag(path) for path in paths)
     scenes = _scenes(paths, out) if is_folder else [(paths[0].resolve().stem, list(paths))]
     files = [[file for path in passes for file in files_of(path)] for _, passes in scenes]
     protect([file for own in files for file in own], [out / "saliency.png", out / "mask.png"])
-    models, workers = options.absolute(values, "model", "flow_model"), BatchConfig.pick(values)
+    models = options.absolute(values, "model", "flow_model")
+    workers = BatchConfig.pick(values)
     configs = (
         SaliencyConfig.pick(values),
         AlignmentConfig.pick(values),
@@ -50,7 +56,9 @@ def command(paths: tuple[Path, ...], out: Path, **values: Any) -> None:
     )
     used = [SHIPPED, *models] if not values["model"] else models
     settings = surveys.described(used, *configs)
-    settings |= {"saliency": CLASSICAL} if values["model"] == CLASSICAL else {}
+    if values["model"] == CLASSICAL:
+        settings["saliency"] = CLASSICAL
+    window_s = [values["start"], values["end"]]
 
     with surveys.opened(out, "csas") as (folder, store):
         jobs = []
@@ -58,7 +66,8 @@ def command(paths: tuple[Path, ...], out: Path, **values: Any) -> None:
             work = partial(_scan, [path.absolute() for path in passes], is_folder, *configs)
             jobs.append(Job.of(str(passes[0]), work, own + models, store.scans))
         done = batch.run(jobs, workers, _LIBRARIES)
-        unread, entries, fused, firsts = [], [], set(), []
+        unread, entries, firsts = [], [], []
+        fused = set()
         for (name, passes), job in zip(scenes, jobs, strict=True):
             if job not in done:
                 continue
@@ -66,21 +75,14 @@ def command(paths: tuple[Path, ...], out: Path, **values: Any) -> None:
             unread += errors
             fused |= {fingerprint(path) for path in passes if path.exists()}
             for number, path in enumerate(Path(each).resolve() for each in references):
-                stem = f"{name}/{path.stem}" if number else name
+                is_stray = number > 0
+                stem = f"{name}/{path.stem}" if is_stray else name
                 scan = f"{job.folder.name}/{number}"
-                entry = Entry(path.name, stem, fingerprint(path), scan, str(path))
-                entry.window_s, entry.settings = [values["start"], values["end"]], settings
-                entry.date = surveys.today()
-                entries.append(entry)
-                firsts += [] if number else [entry]
+                entries.append(Entry.made_today(path, stem, scan, window_s, settings))
+                if not is_stray:
+                    firsts.append(entries[-1])
         if entries:
-            # A scene that is given again may have another of its passes first.
-            again = [e for e in store.entries if e.recording in fused and e.overlaps(entries[0])]
-            store.entries = [
-                each
-                for each in store.entries
-                if each not in again or any(new.recording == each.recording for new in entries)
-            ]
+            _drop_earlier_references(store, fused, entries)
             store.add(entries)
             store.settings[LATEST] = firsts[0].stem if len(firsts) == 1 else None
             surveys.deliver(folder, store, workers.cores())
@@ -89,11 +91,22 @@ def command(paths: tuple[Path, ...], out: Path, **values: Any) -> None:
     sys.exit(bool(unread) or len(done) < len(jobs))
 
 
+def _drop_earlier_references(store: "Store", fused: set[str], entries: list["Entry"]) -> None:
+    """A scene that is given again may have another of its passes first."""
+    outdated = fused - {each.recording for each in entries}
+    store.entries = [
+        each
+        for each in store.entries
+        if not (each.recording in outdated and each.overlaps(entries[0]))
+    ]
+
+
 def _scenes(paths: tuple[Path, ...], out: Path) -> list[tuple[str, list[Path]]]:
     """Each one's name and passes."""
     from sonar_core.readers.folder import IMAGE_SUFFIXES, SIDECAR_SUFFIXES
 
-    scenes, folders = [], dict[Path, list[Path]]()
+    scenes = []
+    folders = dict[Path, list[Path]]()
     for path in dict.fromkeys(each for given in paths for each in inputs_under(given, out)):
         if path.suffix.lower() in (".npz", *IMAGE_SUFFIXES, *SIDECAR_SUFFIXES):
             folders.setdefault(path.parent, []).append(path)
@@ -127,12 +140,13 @@ def _scan(
     sources, errors = [], []
     for path in passes:
         try:
-            sources.append(source := open_source(path, frames, recording))
+            source = open_source(path, frames, recording)
         except InputError as error:
             if not is_folder:
                 raise
             errors.append(str(error))
             continue
+        sources.append(source)
         if source.positioned and not source.crs and recording.crs:
             source.crs = metric_crs(recording.crs)
     tools = Saliency(config), Aligner(alignment)

@@ -8,7 +8,7 @@ from sonar_cli import options, surveys
 from sonar_cli.batch import BatchConfig
 
 
-@click.command("deliver")
+@click.command("deliver", short_help="Bring a survey's files up to date with its reviews.")
 @click.argument("path", metavar="DIR", type=options.PATH)
 @click.option("--drop", metavar="LINE", multiple=True, help="Take a line out. Its reviews stay.")
 def command(path: Path, drop: tuple[str, ...]) -> None:

@@ -9,7 +9,7 @@ from sonar_cli import options
 from sonar_core.config import FrameConfig
 
 
-@click.command("evaluate")
+@click.command("evaluate", short_help="Score a model against your own masks or boxes.")
 @click.argument("task", type=click.Choice(["geohazard", "saliency"]))
 @click.argument("data", type=options.PATH)
 @click.option("--model", type=options.PATH, help="In place of the shipped one.")

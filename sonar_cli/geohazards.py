@@ -13,7 +13,7 @@ from click.core import ParameterSource
 from sonar_cli import batch, options, surveys
 from sonar_cli.batch import BatchConfig
 from sonar_cli.job import Job, Show
-from sonar_cli.outputs import inputs_under, protect
+from sonar_cli.outputs import inputs_under, protect, require_any
 from sonar_core.config import FrameConfig, RecordingConfig
 from sonar_core.errors import reading
 from sonar_perception.geohazard.config import CatalogueConfig, GeohazardConfig
@@ -21,18 +21,20 @@ from sonar_perception.geohazard.config import CatalogueConfig, GeohazardConfig
 _LIBRARIES = ["sonar_perception.survey.waterfall", "sonar_core.readers.xtf"]
 
 
-@click.command("geohazards")
+@click.command("geohazards", short_help="Find and measure boulders, rock and wrecks.")
 @click.argument("paths", metavar="INPUT...", type=options.PATH, nargs=-1, required=True)
 @options.out("The survey's folder, for detections, maps and report.html. Lines are added to it.")
 @options.settings(GeohazardConfig, CatalogueConfig, FrameConfig, RecordingConfig, BatchConfig)
 def command(paths: tuple[Path, ...], out: Path, **values: Any) -> None:
-    """Find and measure boulders and rock in XTFs, JSFs, bags, GeoTIFFs, images, or folders."""
+    """Find and measure boulders, rock and wrecks in XTFs, JSFs, bags, images, or folders."""
     from sonar_core.readers.folder import files_of
     from sonar_perception.geohazard.segmenter import SHIPPED, Segmenter
     from sonar_perception.survey.deliverables import SEVERAL
     from sonar_perception.survey.old_lines import recognise
-    from sonar_perception.survey.store import Entry, fingerprint
+    from sonar_perception.survey.store import Entry
+    from sonar_perception.targets import finder
 
+    require_any(paths)
     found = (each for path in paths for each in inputs_under(path, out))
     inputs = list({each.resolve(): each for each in found}.values())
     files = [files_of(path) for path in inputs]
@@ -40,13 +42,16 @@ def command(paths: tuple[Path, ...], out: Path, **values: Any) -> None:
     own = [out / f"{path.stem}_{kind}" for path in inputs for kind in ("mosaic.tif", "mask.png")]
     protect([file for each in files for file in each], [*maps, *own])
     models = options.absolute(values, "model")
-    configs = GeohazardConfig.pick(values), FrameConfig.pick(values), RecordingConfig.pick(values)
-    catalogue, workers = CatalogueConfig.pick(values), BatchConfig.pick(values)
-    if values["model"]:  # It would spoil every input.
-        Segmenter(configs[0])
-    used = models or sorted(SHIPPED.parent.glob("geohazard*"))
-    targets = [] if configs[0].no_targets else [SHIPPED.with_name("targets.onnx")]
-    settings = surveys.described(used + targets, *configs)
+    detection = GeohazardConfig.pick(values)
+    configs = detection, FrameConfig.pick(values), RecordingConfig.pick(values)
+    catalogue = CatalogueConfig.pick(values)
+    workers = BatchConfig.pick(values)
+    if detection.model:
+        Segmenter(detection)  # A bad model is refused once, and not for each input.
+    used = models or [SHIPPED]
+    if not detection.no_targets:
+        used = [*used, finder.SHIPPED]
+    settings = surveys.described(used, *configs)
     window_s = [values["start"], values["end"]]
 
     with surveys.opened(out, "geohazards") as (folder, store):
@@ -58,8 +63,7 @@ def command(paths: tuple[Path, ...], out: Path, **values: Any) -> None:
         entries = []
         for job in done:
             path = Path(job.name).resolve()
-            entry = Entry(path.name, path.stem, fingerprint(path), job.folder.name, str(path))
-            entry.window_s, entry.settings, entry.date = window_s, settings, surveys.today()
+            entry = Entry.made_today(path, path.stem, job.folder.name, window_s, settings)
             recognise(entry, store)
             entries.append(entry)
         if entries:

@@ -1,6 +1,5 @@
 """One input's work, and the receipt that lets a rerun skip it. Any process may do the work."""
 
-import hashlib
 import json
 import logging
 import shutil
@@ -10,6 +9,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from sonar_core.digests import key_of, stamp_of
 from sonar_core.errors import InputError
 
 Show = Callable[[float], None]
@@ -34,9 +34,9 @@ class Job(NamedTuple):
     @classmethod
     def of(cls, name: str, work: Any, files: Iterable[Path], parent: Path) -> "Job":
         """`work` is a functools.partial, with absolute paths. `files` are those that it reads."""
-        files = [each.absolute() for each in files]
-        identity = work.args, work.keywords, [(each, _stamp(each)) for each in files], _installed()
-        return cls(name, work, parent.absolute() / _digest(identity))
+        stamps = [(each.absolute(), _stamp_if_there(each)) for each in files]
+        identity = work.args, work.keywords, stamps, _installed()
+        return cls(name, work, parent.absolute() / key_of(identity))
 
     def receipt(self) -> Receipt | None:
         """None unless its files are as it left them."""
@@ -45,6 +45,10 @@ class Job(NamedTuple):
         except (OSError, ValueError, TypeError):
             return None
         return receipt if receipt.sizes == self._sizes() else None
+
+    def has_succeeded(self) -> bool:
+        receipt = self.receipt()
+        return receipt is not None and not receipt.error
 
     def clear(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)
@@ -110,12 +114,8 @@ def _installed() -> str:
     root = Path(__file__).parents[1]
     packages = (root / name for name in _PACKAGES)
     files = sorted(p for each in packages for p in each.rglob("*") if p.suffix in (".py", ".onnx"))
-    return _digest([_stamp(each) for each in files])
+    return key_of([stamp_of(each) for each in files])
 
 
-def _stamp(path: Path) -> list[int] | None:
-    return [(found := path.stat()).st_size, found.st_mtime_ns] if path.exists() else None
-
-
-def _digest(value: object) -> str:
-    return hashlib.sha256(ascii(value).encode()).hexdigest()[:24]
+def _stamp_if_there(path: Path) -> list[int] | None:
+    return stamp_of(path) if path.exists() else None

@@ -23,6 +23,7 @@ from sonar_core.errors import InputError
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
+@click.version_option(package_name="sonar_auv", message="%(package)s %(version)s")
 def cli() -> None:
     """Teach and repeat, geohazards and circular SAS, from sonar recordings."""
 
@@ -41,6 +42,8 @@ for module in (
     info,
     demo,
 ):
+    # Click would cut a first line short to fit, but wraps a summary.
+    module.command.short_help = module.command.short_help or module.command.help.partition("\n")[0]
     cli.add_command(module.command)
 
 
@@ -52,6 +55,5 @@ def main() -> None:
     except InputError as error:
         sys.exit(f"error: {error}")
     except OSError as error:
-        sys.exit(
-            f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}"
-        )
+        cause = f"{error.filename}: {error.strerror}" if error.filename else error
+        sys.exit(f"error: {cause}")

@@ -20,7 +20,8 @@ def settings(
         for item in reversed([item for config in configs for item in fields(config)]):
             if only and item.name not in only:
                 continue
-            kind, choices = value_type(item.type), item.metadata["choices"]
+            kind = value_type(item.type)
+            choices = item.metadata["choices"]
             function = click.option(
                 f"--{item.name.replace('_', '-')}",
                 type=click.Choice(choices) if choices else kind,

@@ -1,6 +1,6 @@
 """Keeps inputs and outputs apart, and outputs from each other."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from sonar_core.errors import InputError
@@ -24,6 +24,12 @@ def inputs_under(path: Path, out: Path) -> list[Path]:
     if not found:
         raise InputError(f"{path}: has no XTF, JSF, bag, image or sub-aperture stack in it")
     return found
+
+
+def require_any(paths: Sequence[Path]) -> None:
+    """A mistyped name must not leave an empty survey behind. Among others, it costs only itself."""
+    if not any(path.exists() for path in paths):
+        raise InputError(f"{paths[0]}: No such file or directory")
 
 
 def protect(inputs: Iterable[Path], outputs: Iterable[Path]) -> None:

@@ -13,8 +13,11 @@ import click
 from sonar_cli import options, surveys
 from sonar_cli.batch import BatchConfig
 
+_THREADS = 6
+"""As many requests as a browser makes of one server at a time."""
 
-@click.command("review")
+
+@click.command("review", short_help="Judge a survey's contacts in a web page.")
 @click.argument("path", metavar="DIR", type=options.PATH)
 @click.option("--port", type=click.IntRange(0, 65535), default=0, help="0 takes any free one.")
 @click.option("--no-browser", is_flag=True, help="Only print the page's address.")
@@ -37,7 +40,9 @@ def command(path: Path, port: int, no_browser: bool) -> None:
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # Tiles come many at a time.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     with Keeper(desk.survey.folder, desk.survey.is_delivered()) as keeper:
-        server = create_server(application(desk, keeper, deliver), host=HOST, port=port, threads=6)
+        server = create_server(
+            application(desk, keeper, deliver), host=HOST, port=port, threads=_THREADS
+        )
         gc.freeze()  # Searching the contacts for garbage would take longer than any request.
         address = f"http://{HOST}:{server.effective_port}/"
         click.echo(f"{address}  (Ctrl-C ends it)")

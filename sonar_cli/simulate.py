@@ -9,6 +9,9 @@ from sonar_cli import options
 from sonar_cli.outputs import refuse_existing
 from sonar_sim.config import SeabedConfig, SonarConfig, VehicleConfig
 
+_TURN_MARGIN = 1.5
+"""The turn for home is this much wider than the tightest that the vehicle can fly."""
+
 
 @click.group("simulate")
 def command() -> None:
@@ -32,9 +35,10 @@ def survey(out: Path, length_m: float, offset_m: float, **values: Any) -> None:
     from sonar_sim.seabed import Seabed
     from sonar_sim.survey import Survey
 
-    vehicle, seabed = VehicleConfig.pick(values), SeabedConfig.pick(values)
+    vehicle = VehicleConfig.pick(values)
+    seabed = SeabedConfig.pick(values)
     back = Pose(length_m, offset_m, math.pi)
-    turn = Dubins.between(Pose(length_m, 0), back, 1.5 * vehicle.turn_radius_m)
+    turn = Dubins.between(Pose(length_m, 0), back, _TURN_MARGIN * vehicle.turn_radius_m)
     path = np.r_[[(0, 0)], turn.points(1.0), [back[:2], (0, offset_m)]]
     run = Survey(Seabed(seabed), SonarConfig.pick(values), vehicle, seabed.seed)
     write_bag(out, run.fly(path))

@@ -1,15 +1,14 @@
 """What the commands that write to a survey folder share."""
 
-import hashlib
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from sonar_core.digests import digest_of
 from sonar_core.errors import InputError
 from sonar_core.settings import Settings
 
@@ -17,8 +16,11 @@ if TYPE_CHECKING:
     from sonar_core.writers.folder import OutputFolder
     from sonar_perception.survey.store import Store
 
+JOBS = ("geohazards", "csas")
+"""The commands that make a survey."""
 _UNREPORTED = ("threads",)
 """Settings that change no result."""
+_DIGEST_DIGITS = 12
 
 
 @contextmanager
@@ -34,7 +36,8 @@ def opened(out: Path, job: str) -> Iterator[tuple["OutputFolder", "Store"]]:
         store = Store(folder.path)
         upgrade(folder, store)
         folder.check([REPORT, GEOJSON, GEOPACKAGE])
-        if (survey := Survey(folder.path)).take_edits():
+        survey = Survey(folder.path)
+        if survey.take_edits():
             survey.write_table()
         yield folder, store
 
@@ -45,9 +48,26 @@ def job_in(path: Path) -> str:
     from sonar_perception.survey.table import NAME
 
     job = job_of(path) or ("geohazards" if (path / NAME).is_file() else "")
-    if job not in ("geohazards", "csas"):
+    if job not in JOBS:
         raise InputError(f"{path}: is not a survey; `geohazards` or `csas` makes one")
     return job
+
+
+def facts(path: Path) -> dict[str, object]:
+    """For `sonar-auv info`. The lines have the names that `deliver --drop` takes."""
+    from sonar_perception.survey.contact import ACCEPT, REJECT
+    from sonar_perception.survey.store import Store
+    from sonar_perception.survey.survey import Survey
+
+    survey = Survey(path)
+    verdicts = Counter(each.verdict for each in survey.finals())
+    return {
+        "made by": job_in(path),
+        "lines": ", ".join(each.name for each in Store(path).entries) or "none",
+        "contacts": verdicts.total(),
+        "accepted": verdicts[ACCEPT],
+        "rejected": verdicts[REJECT],
+    }
 
 
 def deliver(folder: "OutputFolder", store: "Store", cores: int = 1) -> None:
@@ -59,20 +79,17 @@ def deliver(folder: "OutputFolder", store: "Store", cores: int = 1) -> None:
     delivery = (SceneDelivery if folder.job == "csas" else Delivery)(folder, store)
     finals = delivery.run(cores)
     rejected = len(finals) - len(delivery.standing)
-    said = f"{folder.path / NAME}: {len(finals)} detections"
+    noun = "detection" if len(finals) == 1 else "detections"
+    said = f"{folder.path / NAME}: {len(finals)} {noun}"
     click.echo(f"{said}, of which {rejected} rejected" if rejected else said)
 
 
 def described(models: list[Path], *configs: Settings) -> dict[str, Any]:
     """The settings that are set, and the models by name and checksum, for the report."""
-    values = {name: value for each in configs for name, value in asdict(each).items() if value}
+    values = {name: value for each in configs for name, value in each.in_force().items()}
     values = {name: value for name, value in values.items() if name not in _UNREPORTED}
-    files = [
-        f"{p.name} (SHA-256 {hashlib.sha256(p.read_bytes()).hexdigest()[:12]})" for p in models
-    ]
     values.pop("flow_model", None)
-    return values | ({"model": " and ".join(files)} if files else {})
-
-
-def today() -> str:
-    return datetime.now(UTC).date().isoformat()
+    if models:
+        files = (f"{each.name} (SHA-256 {digest_of(each)[:_DIGEST_DIGITS]})" for each in models)
+        values["model"] = " and ".join(files)
+    return values

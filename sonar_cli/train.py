@@ -11,28 +11,30 @@ from sonar_cli import options, surveys
 from sonar_cli.outputs import refuse_existing
 from sonar_cli.progress import progress
 from sonar_core.config import FrameConfig
+from sonar_core.digests import stamp_of
 from sonar_core.errors import InputError
 from sonar_train.config import FoldConfig, MbCednConfig, ProxyConfig, TrainingConfig
 
 
 @click.group("train")
 def command() -> None:
-    """Train a model on your own data. An interrupted run resumes when it is given again."""
+    """Train a model on your own data.
+
+    An interrupted run resumes when it is given again.
+    """
 
 
-def _trainer(argument: str) -> Callable[[Callable], click.Command]:
+def _trainer(argument: str, summary: str) -> Callable[[Callable], click.Command]:
     def decorate(function: Callable) -> click.Command:
-        function = options.out("The model file to make.")(
-            options.settings(TrainingConfig)(function)
-        )
-        return command.command()(
-            click.argument("data", metavar=argument, type=options.PATH)(function)
-        )
+        function = options.settings(TrainingConfig)(function)
+        function = options.out("The model file to make.")(function)
+        function = click.argument("data", metavar=argument, type=options.PATH)(function)
+        return command.command(short_help=summary)(function)
 
     return decorate
 
 
-@_trainer("DATA")
+@_trainer("DATA", "Boulders and rock, from reviews or masks.")
 @options.settings(ProxyConfig, FoldConfig)
 @options.settings(FrameConfig, only=("resolution", "decibels"))
 def geohazard(data: Path, out: Path, **values: Any) -> None:
@@ -50,7 +52,7 @@ def geohazard(data: Path, out: Path, **values: Any) -> None:
     )
 
 
-@_trainer("DATA")
+@_trainer("DATA", "Targets, from masks or boxes.")
 @options.settings(MbCednConfig, FoldConfig)
 @options.settings(FrameConfig, only=("resolution", "decibels"))
 def saliency(data: Path, out: Path, **values: Any) -> None:
@@ -59,7 +61,8 @@ def saliency(data: Path, out: Path, **values: Any) -> None:
     from sonar_train.paper_saliency.task import PaperSaliencyTask
     from sonar_train.targets.task import TargetTask
 
-    config, default = MbCednConfig.pick(values), MbCednConfig()
+    config = MbCednConfig.pick(values)
+    default = MbCednConfig()
     is_shipped = config.start == default.start
     if is_shipped and (config.width, config.fold) != (default.width, default.fold):
         raise InputError("--width and --fold are for the paper's network: give --start too")
@@ -67,7 +70,7 @@ def saliency(data: Path, out: Path, **values: Any) -> None:
     _segmenter(data, out, values, lambda _: task, takes_boxes=True)
 
 
-@_trainer("DATA")
+@_trainer("DATA", "Alignment of passes, with no labels.")
 def flow(data: Path, out: Path, **values: Any) -> None:
     """Alignment of passes, from any images or sub-aperture stacks under DATA."""
     _require_torch()
@@ -79,7 +82,8 @@ def flow(data: Path, out: Path, **values: Any) -> None:
     paths = inputs_in(data / "images" if (data / "images").is_dir() else data)
     if not paths:
         raise InputError(f"{data}: is not a folder with images in it")
-    run, any_scale = _run(out, values, paths), FrameConfig(resolution=0.1)
+    run = _run(out, values, paths)
+    any_scale = FrameConfig(resolution=0.1)
     sources = (open_source(path, any_scale) for path in paths)
     frames = (each for source in sources for each in with_seabed(lambda s: [s.whole()], source))
     if not (images := [each for frame in frames for each in pictures(frame)]):
@@ -87,7 +91,7 @@ def flow(data: Path, out: Path, **values: Any) -> None:
     _finish(out, run, train(images, run, out))
 
 
-@_trainer("ROUTE")
+@_trainer("ROUTE", "The paper's place matcher, for one route.")
 def matcher(data: Path, out: Path, **values: Any) -> None:
     """The paper's place matcher, for one route."""
     _require_torch()
@@ -138,7 +142,7 @@ def _run(out: Path, values: dict[str, Any], files: Iterable[Path]) -> Any:
     from sonar_train.run import Run
 
     refuse_existing(out, "a model")
-    stamps = [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files]
+    stamps = [(path.name, *stamp_of(path)) for path in files]
     return Run(out, TrainingConfig.pick(values), (sorted(values.items()), stamps), progress)
 
 

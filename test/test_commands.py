@@ -1,4 +1,6 @@
 import json
+import os
+import re
 import subprocess
 import sys
 
@@ -9,6 +11,7 @@ from PIL import Image
 from pytest import approx
 
 from benchmark import real_route
+from sonar_cli.processes import isolation
 from support import HAS_ROS, NO_ROS, real, rows, run, texture
 
 
@@ -91,6 +94,17 @@ def test_an_output_never_replaces_an_input(tmp_path):
     assert "is an input" in run("geohazards", tmp_path / "mosaic.tif", "--out", tmp_path, status=1)
 
 
+def test_a_mistyped_input_leaves_no_folder(tmp_path):
+    for job in ("geohazards", "csas"):
+        said = run(job, tmp_path / "lnie.xtf", "--out", tmp_path / "out", status=1)
+        assert "lnie.xtf: No such file" in said and not (tmp_path / "out").exists()
+
+
+def test_the_help_cuts_no_summary_short():
+    said = run("--help") + run("train", "--help")
+    assert not re.search(r"[a-z,]\.\.\.$", said, re.MULTILINE)
+
+
 def test_csas_finds_the_simulated_target(tmp_path):
     run("simulate", "passes", "--count", 2, "--seed", 3, "--out", tmp_path / "in")
     run("csas", *sorted((tmp_path / "in").glob("*.npz")), "--out", tmp_path)
@@ -100,6 +114,16 @@ def test_csas_finds_the_simulated_target(tmp_path):
     assert (mask & truth).sum() / (mask | truth).sum() > 0.5
     flow = np.load(tmp_path / "flow_1.npy")
     assert (flow.shape, flow.dtype) == ((256, 256, 2), np.float32)
+
+
+def test_two_processes_never_share_a_ros_domain():
+    """Even if their ids would give them the same one."""
+    code = (
+        f"import os; os.getpid = lambda: {os.getpid()};"
+        "from sonar_cli.processes import isolation; print(isolation()['ROS_DOMAIN_ID'])"
+    )
+    other = subprocess.check_output([sys.executable, "-c", code], text=True)
+    assert int(other) != int(isolation()["ROS_DOMAIN_ID"])
 
 
 def test_help_imports_nothing_heavy():

@@ -1,6 +1,7 @@
 """What goes to the client obeys the review, and is in proportion to the seabed seen."""
 
 import json
+import re
 import shutil
 import subprocess
 
@@ -17,8 +18,9 @@ from sonar_core.amplitude import from_grey
 from sonar_core.grid import Grid
 from sonar_core.pose import Pose
 from sonar_core.raster import Raster
+from sonar_core.writers.files import write_png
 from sonar_perception.geohazard.coverage import density
-from support import real
+from support import real, texture
 from surveys import BOULDERS, CRS, ORIGIN, SHARED, command, edit, nearest, place, table, write_line
 
 
@@ -106,6 +108,20 @@ def test_gdal_s_tools_read_the_gis_files(out):
     assert info["metadata"]["IMAGE_STRUCTURE"]["LAYOUT"] == "COG"
 
 
+def test_info_names_a_survey_s_lines_and_counts_its_reviews(out, capsys):
+    command("info", out)
+    said = capsys.readouterr().out
+    assert "lines: <b>a.xtf, b.xtf\ncontacts: 10\naccepted: 2\nrejected: 1" in said
+
+
+def test_the_map_of_a_long_line_is_cut_into_parts_that_can_be_seen(tmp_path):
+    write_png(tmp_path / "a.png", (60 * texture(0, (1500, 64))).astype("u1"))
+    command("geohazards", tmp_path / "a.png", "--resolution", 0.1, "--out", out := tmp_path / "out")
+    page = (out / "report.html").read_text()
+    sizes = np.array(re.findall(r'viewBox="0 0 (\d+) (\d+)"[^>]*"Part . of 3', page), float)
+    assert sizes == approx(np.array([(500, 64)] * 3), abs=5)
+
+
 def test_a_sliver_of_a_cell_has_no_density():
     seen, grid = Raster(0.5), Grid(Pose(), 0.5, (50, 64))
     seen.edit(
@@ -163,7 +179,8 @@ def test_a_real_line_s_polygons_are_valid(tmp_path):
     features = json.loads((tmp_path / "detections.geojson").read_text())["features"]
     shapes = [shapely.geometry.shape(each["geometry"]) for each in features]
     assert any(each.area for each in shapes) and shapely.is_valid(shapes).all()
-    assert shapely.is_valid(layer(tmp_path, "rock")[0]).all()
+    wrecks, _ = layer(tmp_path, "targets")
+    assert len(wrecks) and shapely.is_valid(wrecks).all()
 
 
 def test_where_frames_end_changes_no_cell_of_a_real_mosaic(tmp_path):

@@ -7,7 +7,8 @@ import pytest
 from PIL import Image as Picture
 from pytest import approx
 
-from support import HAS_ROS, NO_ROS, real, rows, run, speckled, texture
+from support import HAS_ROS, NO_ROS, real, rows, speckled, texture
+from surveys import command
 
 if not HAS_ROS:
     pytest.skip(NO_ROS, allow_module_level=True)
@@ -54,11 +55,13 @@ def test_a_replay_gives_the_detections_of_the_command(graph, tmp_path, data):
     source = bag = tmp_path / "bag"
     if data == "real":
         source = real("xtf/scotsman-iver2.xtf")
-        run("convert", source, "--out", bag)
+        command("convert", source, "--out", bag)
     else:
-        run("simulate", "survey", "--out", tmp_path / "all", "--length-m", 70, "--boulders-ha", 200)
-        run("convert", tmp_path / "all", "--end", 35, "--out", bag)
-    run("geohazards", source, "--out", tmp_path)
+        command(
+            "simulate", "survey", "--out", tmp_path / "all", "--length-m", 70, "--boulders-ha", 200
+        )
+        command("convert", tmp_path / "all", "--end", 35, "--out", bag)
+    command("geohazards", source, "--out", tmp_path)
     heard = graph.listen(DetectionArray, "geohazards/detections")
     graph.start("sonar_core.nodes.frame_builder", lossless=True, use_sim_time=True)
     graph.start(GEOHAZARD, lossless=True, use_sim_time=True)
@@ -83,7 +86,7 @@ def test_images_of_any_layout_from_a_best_effort_publisher(graph, tmp_path):
     )
     pixels = (3000 * speckled(np.sqrt(scene.power + 0.02), 0).T).clip(0, 65535).astype("u2")
     Picture.fromarray(pixels).save(tmp_path / "a.png")
-    run("geohazards", tmp_path / "a.png", "--resolution", 0.05, "--out", tmp_path)
+    command("geohazards", tmp_path / "a.png", "--resolution", 0.05, "--out", tmp_path)
     heard, masks = (
         graph.listen(DetectionArray, "geohazards/detections"),
         graph.listen(Image, "geohazards/mask"),
@@ -129,17 +132,16 @@ def test_an_inactive_node_is_silent_and_comes_back(graph):
     graph.start(GEOHAZARD)
     topic = graph.talk(SonarFrame, "frames")
     graph.status("geohazard")
-    message = SonarFrame(resolution_m=0.1, amplitude=to_image(texture(0, (64, 64)), Header()))
-    for change, count in (
-        (Transition.TRANSITION_DEACTIVATE, 0),
-        (Transition.TRANSITION_ACTIVATE, 1),
+    amplitude = to_image(texture(0, (64, 64)), Header())
+    for name, change in (
+        ("inactive", Transition(id=Transition.TRANSITION_DEACTIVATE)),
+        ("active", Transition(id=Transition.TRANSITION_ACTIVATE)),
     ):
-        assert graph.call(
-            ChangeState, "geohazard/change_state", transition=Transition(id=change)
-        ).success
-        topic.publish(message)
+        assert graph.call(ChangeState, "geohazard/change_state", transition=change).success
+        header = Header(frame_id=name)
+        topic.publish(SonarFrame(header=header, resolution_m=0.1, amplitude=amplitude))
         graph.spin(0.5)
-        graph.until(lambda count=count: len(heard) == count)
+    assert graph.until(lambda: heard)[0].header.frame_id == "active"
 
 
 def test_a_misspelt_setting_stops_the_node(graph, capfd):

@@ -184,4 +184,5 @@ def test_any_change_is_taken_or_refused_with_a_reason(fuzzed, action, values):
     }
     answer = fuzzed.post(f"/api/{action}", json=body)
     assert answer.status_code == 200 or (answer.status_code == 400 and answer.json["error"])
-    assert b"NaN" not in fuzzed.get("/api/contact", query_string={"id": body["id"]}).data[:400]
+    shown = fuzzed.get("/api/contact", query_string={"id": body["id"]})
+    assert json.loads(shown.data, parse_constant=pytest.fail)["row"]  # A browser reads no NaN.

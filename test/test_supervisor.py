@@ -1,5 +1,7 @@
 """The example supervisor, as a process."""
 
+import math
+
 import pytest
 from pytest import approx
 
@@ -42,7 +44,11 @@ def test_it_clamps_times_out_and_surfaces(graph):
         driven = graph.until(lambda: [each for each in given if each.linear.x])
         assert (driven[0].linear.x, driven[0].angular.z) == approx((2, 2 / 8))
 
-    graph.until(lambda: given[-1] == Twist() and depths[-1].data == 0)  # The commands have stopped.
+    given.clear()
+    commands.publish(Twist(linear=Vector3(x=2.0), angular=Vector3(z=math.nan)))
+    # The commands have stopped.
+    graph.until(lambda: given and given[-1] == Twist() and depths[-1].data == 0)
+    assert all(math.isfinite(each.angular.z) for each in given)
 
     outcomes.publish(RouteOutcome(order="return_home", code=RouteOutcome.PENDING))
     drive_until(80)

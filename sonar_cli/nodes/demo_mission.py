@@ -31,7 +31,8 @@ _LINE = (Pose(0, 0), Pose(90, 0), Pose(170, 47), Pose(310, 47))
 _LINE_TURN_RADIUS_M = 40.0
 _DECIDE_M = 20.0
 """It chooses this far before the line ends, so that the vehicle need not stop."""
-_CIRCLES, _SETTLE_S = 3, 3.0
+_CIRCLES = 3
+_SETTLE_S = 3.0
 Condition = Callable[[], object]
 Steps = Iterator[Condition]
 """Each step gives the condition that the mission then waits for."""
@@ -43,15 +44,19 @@ class MissionConfig(Settings):
 
 
 class DemoMission(SonarNode):
-    NAME, CONFIGS = "demo_mission", (MissionConfig,)
+    NAME = "demo_mission"
+    CONFIGS = (MissionConfig,)
 
     def setup(self) -> None:
         self._out = Path(self.settings(MissionConfig).out).absolute()
-        self._log, self._outcome, self._say = DemoLog(self), RouteOutcome(), self.get_logger().info
+        self._log = DemoLog(self)
+        self._outcome = RouteOutcome()
+        self._say = self.get_logger().info
         self.input(RouteOutcome, "teach_repeat/outcome", self._on_outcome, LATCHED, queued=False)
         self._follow = ActionClient(self, FollowPath, "follow_path")
         self._inspect = ActionClient(self, Inspect, "inspect")
-        self._steps, self._ready = self._mission(), lambda: object()
+        self._steps = self._mission()
+        self._ready: Condition = lambda: True
         self.every(0.05, self._advance)
 
     def _on_outcome(self, message: RouteOutcome) -> None:
@@ -102,7 +107,8 @@ class DemoMission(SonarNode):
         yield sent.done
         if not sent.result().accepted:
             raise InputError("the follower rejected the survey line")
-        ended, odometry = sent.result().get_result_async(), self._log.heard["odom"]
+        ended = sent.result().get_result_async()
+        odometry = self._log.heard["odom"]
 
         def is_near_end() -> bool:
             return pose_of(odometry[-1]).distance(_LINE[-1]) < _DECIDE_M

@@ -15,7 +15,7 @@ from sonar_core.detection import Detection
 from sonar_core.messages.decode import seconds
 from sonar_core.mosaic import Mosaic
 from sonar_core.pose import Pose
-from sonar_core.report.figures import COLOURS, Figure, Line, chart, seabed_map
+from sonar_core.report.figures import BLUE, GREEN, RED, YELLOW, Figure, Line, chart, seabed_map
 from sonar_core.report.page import Section, write_report
 from sonar_core.ros import detections, frames
 from sonar_core.ros.images import from_image
@@ -24,8 +24,10 @@ from sonar_perception.csas import report as csas_report
 from sonar_sim import scoring
 from sonar_sim.truth import RouteTruth
 
-_RED, _GREEN, _BLUE, _YELLOW = COLOURS[1:]
-_MOSAIC_CELL_M, _BOULDER_MARK_M = 0.15, 1.4
+_MOSAIC_CELL_M = 0.15
+_BOULDER_MARK_M = 1.4
+_LABEL_ABOVE_M = 3.0
+_LABEL_LEFT_M = 9.0
 _COASTING_S = 1.0
 """The vehicle runs on for about this long after its order has ended."""
 _TURN_FOR_HOME_M = 100.0
@@ -49,7 +51,8 @@ def write_outputs(folder: Path, log: DemoLog, outcome: RouteOutcome) -> dict[str
 class _Mission:
     def __init__(self, log: DemoLog, ended_s: float) -> None:
         """After `ended_s` the vehicle only drifts."""
-        self._log, self._turn_s = log, log.began_s[RouteMode.RETURN_HOME]
+        self._log = log
+        self._turn_s = log.began_s[RouteMode.RETURN_HOME]
         true = log.track("ground_truth")
         flight = scoring.Flight(true[true[:, 0] <= ended_s + _COASTING_S], log.track("odom"))
         self._flight = flight
@@ -63,7 +66,8 @@ class _Mission:
         is_target = [each.label == "target" for each in self._log.objects]
         joined_m = self._truth.off_track_m[self._back_m >= min(_TURN_FOR_HOME_M, self._back_m[-1])]
         figures: dict[str, Any] = {"target_error_m": None, "laps": 0.0}
-        if Inspect.Feedback.CIRCLING in (began_s := self._log.began_s):
+        began_s = self._log.began_s
+        if Inspect.Feedback.CIRCLING in began_s:
             left_s = began_s.get(Inspect.Feedback.FUSING, self._turn_s)
             places = self._flight.places(began_s[Inspect.Feedback.CIRCLING], left_s)
             figures = scoring.circling(places, objects[is_target, :2])
@@ -102,7 +106,8 @@ class _Mission:
 
     def _in_world(self, contact: Any) -> Detection:
         """Where its best sighting truly lay."""
-        merged, best = detections.from_message(contact.detection), contact.sightings[0]
+        merged = detections.from_message(contact.detection)
+        best = contact.sightings[0]
         to_best = Pose(best.position.x - merged.pose.x, best.position.y - merged.pose.y)
         if merged.label != "boulder":  # Its outline is round all its sightings, and stays so.
             to_best = Pose()
@@ -116,24 +121,26 @@ class _Mission:
                 mosaic.add(frames.from_message(message).moved(flight.to_world(time_s)))
             grey, grid = mosaic.preview()
         tracks = [
-            Line("the way out", flight.places(0, self._turn_s), _BLUE),
-            Line("the way home, by sonar", self._back, _GREEN),
+            Line("the way out", flight.places(0, self._turn_s), BLUE),
+            Line("the way home, by sonar", self._back, GREEN),
         ]
         caption = "The seabed, as the simulated side-scan sonar saw it."
         figure = seabed_map(caption, grey, grid, tracks, self._contacts)
         figure.circles = [(x, y, _BOULDER_MARK_M / grid.resolution_m) for x, y, _ in figure.circles]
-        figure.legend.append(("each boulder, outcrop or target found", _YELLOW))
-        places = {"Home": (0.0, 4.0)}
+        figure.legend.append(("each boulder, outcrop or target found", YELLOW))
+        places = {"Home": (0.0, _LABEL_ABOVE_M)}
         if chosen := self._log.chosen:
             target = self._in_world(chosen)
-            places["Target"] = target.pose.x - 9, target.pose.y + target.length_m / 2 + 3
+            top_m = target.pose.y + target.length_m / 2
+            places["Target"] = target.pose.x - _LABEL_LEFT_M, top_m + _LABEL_ABOVE_M
         for name, place in places.items():
             column, row = grid.to_cells(place).tolist()
             figure.labels.append((column, row, name))
         return figure
 
     def _errors(self) -> list[Line]:
-        matched, reckoned = self._log.track("teach_repeat/match"), self._flight.reckoned
+        matched = self._log.track("teach_repeat/match")
+        reckoned = self._flight.reckoned
         time_s = matched[:, 0]
         on_route = np.reshape([self._truth.at(each) for each in time_s], (-1, 2))
         by_odometry = np.transpose(
@@ -141,8 +148,8 @@ class _Mission:
         )
         at_m = np.interp(time_s, reckoned[-len(self._back) :, 0], self._back_m)
         return [
-            Line("dead-reckoned", np.c_[at_m, np.hypot(*(by_odometry - on_route).T)], _RED),
-            Line("by sonar", np.c_[at_m, np.hypot(*(matched[:, 1:3] - on_route).T)], _GREEN),
+            Line("dead-reckoned", np.c_[at_m, np.hypot(*(by_odometry - on_route).T)], RED),
+            Line("by sonar", np.c_[at_m, np.hypot(*(matched[:, 1:3] - on_route).T)], GREEN),
         ]
 
 

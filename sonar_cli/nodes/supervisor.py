@@ -28,13 +28,15 @@ class SupervisorConfig(Settings):
 
 
 class SupervisorNode(SonarNode):
-    NAME, CONFIGS = "supervisor", (SupervisorConfig,)
+    NAME = "supervisor"
+    CONFIGS = (SupervisorConfig,)
     LIVE = tuple(SupervisorConfig.names())
 
     def setup(self) -> None:
         self.retune()
         self._outcome = RouteOutcome(code=RouteOutcome.STOPPED)
-        self._driven_s, self._taught_depth_m = -math.inf, math.nan
+        self._driven_s = -math.inf
+        self._taught_depth_m = math.nan
         self._command = self.output(Twist, "autopilot/cmd_vel")
         self._depth = self.output(Float64, "autopilot/depth")
         self.input(Twist, "cmd_vel", self._on_command, 10, queued=False)
@@ -55,8 +57,10 @@ class SupervisorNode(SonarNode):
         self._taught_depth_m = message.data
 
     def _on_command(self, message: Twist) -> None:
-        command, self._driven_s = Twist(), -math.inf
-        if self._outcome.code in CARRY_ON + RECKON_ON and message.linear.x > 0:
+        command = Twist()
+        self._driven_s = -math.inf
+        is_forward = 0 < message.linear.x < math.inf and math.isfinite(message.angular.z)
+        if is_forward and self._outcome.code in CARRY_ON + RECKON_ON:
             limit = message.linear.x / self._config.turn_radius_m
             command.linear.x = message.linear.x
             command.angular.z = min(max(message.angular.z, -limit), limit)
@@ -72,7 +76,8 @@ class SupervisorNode(SonarNode):
 
     def _wanted_depth_m(self, is_driven: bool) -> float:
         """NaN while the mission sets the depth itself."""
-        code, is_on_route = self._outcome.code, self._outcome.order != RouteMode.TEACH
+        code = self._outcome.code
+        is_on_route = self._outcome.order != RouteMode.TEACH
         if (code == RouteOutcome.PENDING and is_on_route) or (code in RECKON_ON and is_driven):
             return self._taught_depth_m
         return math.nan if code in CARRY_ON else self._config.surface_depth_m

@@ -15,6 +15,7 @@ from sonar_core.errors import InputError
 from sonar_core.frame import Frame
 from sonar_core.geodesy import metric_crs
 from sonar_core.messages.decode import seconds
+from sonar_core.messages.types import CRS_TOPICS
 from sonar_core.ros import detections
 from sonar_core.ros.geometry import to_header
 from sonar_core.ros.node import LATCHED, SonarNode
@@ -40,15 +41,19 @@ class ContactMap:
 
     def __init__(self, node: SonarNode, settings: dict[str, Any]) -> None:
         """`settings` are for the survey's report."""
-        self._node, self._settings, config = node, settings, node.settings(MapConfig)
+        self._node = node
+        self._settings = settings
+        config = node.settings(MapConfig)
         self._parent = Path(config.survey_folder).expanduser().absolute()
         self._respawn = Respawn(self._parent, node.get_fully_qualified_name(), config)
         self._topic = node.output(msg.ContactArray, "geohazards/contacts", LATCHED)
         self.latest = msg.ContactArray()
         self._survey: LiveSurvey | None = None
         self._crs: str | None = None
-        self._header, self._is_stale, self._rested_s = Header(), False, 0.0
-        for topic in ("crs", "teach_repeat/anchor"):
+        self._header = Header()
+        self._is_stale = False
+        self._rested_s = 0.0
+        for topic in CRS_TOPICS:
             node.input(String, topic, self._on_crs, LATCHED, queued=False)
         self._resume()
 
@@ -61,8 +66,17 @@ class ContactMap:
         is_full = self._survey is not None and not self._survey.has_room
         return [f"{self._parent}: is nearly full, so no imagery is kept"] if is_full else []
 
+    def note_settings(self, settings: dict[str, Any]) -> None:
+        """The survey's report gives those that were in force last."""
+        self._settings = settings
+        if self._survey:
+            self._survey.note_settings(settings)
+            self._is_stale = True
+
     def add(self, header: Header, frame: Frame, found: list[Detection]) -> None:
-        survey = self._survey = self._survey or LiveSurvey(self._new_folder(), self._settings)
+        if self._survey is None:
+            self._survey = LiveSurvey(self._new_folder(), self._settings)
+        survey = self._survey
         self._header = header
         survey.add(frame)
         self._node.attempt("survey_folder", lambda: survey.keep_imagery(frame))
@@ -79,7 +93,8 @@ class ContactMap:
         """It is saved first, so that a respawned node knows every id that was given out."""
         if not (self._survey and self._is_stale):
             return
-        self._is_stale, began_s = False, time.thread_time()
+        self._is_stale = False
+        began_s = time.thread_time()
         records = self._survey.merge(self._node.settings(CatalogueConfig), self._crs)
         self._node.attempt("survey_folder", self._survey.save)
         self._remember()
@@ -96,13 +111,16 @@ class ContactMap:
 
     def end_dive(self) -> None:
         self.publish()
-        survey, self._survey, self._header = self._survey, None, Header()
+        survey = self._survey
+        self._survey = None
+        self._header = Header()
         if survey:
             survey.close()
             self._respawn.forget()
 
     def _on_crs(self, message: String) -> None:
-        self._crs, self._is_stale = metric_crs(message.data), True
+        self._crs = metric_crs(message.data)
+        self._is_stale = True
 
     def _new_folder(self) -> Path:
         stamp = time.strftime("%Y%m%d-%H%M%S")
@@ -127,7 +145,8 @@ class ContactMap:
         except InputError as error:
             self._node.get_logger().error(f"cannot go on with the contact map: {error}")
         else:
-            self._header, self._is_stale = to_header(note["time_s"], note["frame_id"]), True
+            self._header = to_header(note["time_s"], note["frame_id"])
+            self._is_stale = True
 
 
 def _to_message(name: str, record: Record) -> msg.Contact:

@@ -12,7 +12,8 @@ from sonar_perception.nodes.recent import Recent
 
 
 class CsasAlignmentNode(SonarNode):
-    NAME, CONFIGS = "csas_alignment", (AlignmentConfig,)
+    NAME = "csas_alignment"
+    CONFIGS = (AlignmentConfig,)
 
     def setup(self) -> None:
         self.restart()
@@ -24,7 +25,8 @@ class CsasAlignmentNode(SonarNode):
         self._references: Recent[tuple[int, Frame]] = Recent()
 
     def _on_pass(self, message: CsasPass) -> None:
-        frame, header = frames.from_message(message.frame), message.frame.header
+        frame = frames.from_message(message.frame)
+        header = message.frame.header
         reference_id, reference = self._references.get(
             message.scene_id, lambda: (message.pass_id, frame)
         )

@@ -16,6 +16,7 @@ from sonar_core.errors import InputError, reading
 from sonar_core.frame import Frame
 from sonar_core.grid import Grid
 from sonar_core.messages.decode import seconds
+from sonar_core.messages.types import CRS_TOPICS
 from sonar_core.pose import Pose
 from sonar_core.readers.subapertures import SubapertureStack
 from sonar_core.ros import frames
@@ -53,30 +54,36 @@ class _Arriving:
 
 
 class CsasPassesNode(SonarNode):
-    NAME, CONFIGS, QUEUE = "csas_passes", (PassesConfig,), 500
+    NAME = "csas_passes"
+    CONFIGS = (PassesConfig,)
+    QUEUE = 500
 
     def setup(self) -> None:
         self._config = self.settings(PassesConfig)
         self.restart()
-        self._frame_id, self._pass_id = "odom", 0
+        self._frame_id = "odom"
+        self._pass_id = 0
         self._crs: str | None = None
         self._passes = self.output(CsasPass, "csas/passes")
         self.input(Subaperture, "csas/subapertures", self._on_subaperture, 500)
         self.input(SonarFrame, "frames", self._on_frame, 20)
-        for topic in ("crs", "teach_repeat/anchor"):
+        for topic in CRS_TOPICS:
             self.input(String, topic, self._on_crs, LATCHED)
         folder = self._config.subaperture_folder
         self._inbox = Inbox(Path(folder).expanduser(), ".npz") if folder else None
         self.every(1.0, self._tend)
 
     def restart(self) -> None:
-        self._side_scan, self._frame_s = SideScanPasses(), -math.inf
+        self._side_scan = SideScanPasses()
+        self._frame_s = -math.inf
         self._arriving: _Arriving | None = None
-        self._scene_id, self._scene_centre = "", Pose(math.inf)
+        self._scene_id = ""
+        self._scene_centre = Pose(math.inf)
 
     def _tend(self) -> None:
-        for path in self._inbox.new_files() if self._inbox else ():
-            self.work("subaperture_folder", partial(self._on_file, path))
+        if self._inbox:
+            for path in self._inbox.new_files():
+                self.work("subaperture_folder", partial(self._on_file, path))
         is_silent = self.health.silence_s("csas/subapertures") > _SILENCE_S
         if self._arriving and is_silent and not len(self.worker):
             self.work("csas/subapertures", self._finish_arriving)
@@ -93,12 +100,14 @@ class CsasPassesNode(SonarNode):
             raise InputError("the images of one pass differ in centre, resolution or size")
         arriving.sums.add(image, math.radians(message.aspect_deg))
         arriving.aspects_deg.append(message.aspect_deg)
-        self._arriving, arriving.header = arriving, message.header
+        self._arriving = arriving
+        arriving.header = message.header
         if len(arriving.aspects_deg) == message.count:
             self._finish_arriving()
 
     def _finish_arriving(self) -> None:
-        arriving, self._arriving = self._arriving, None
+        arriving = self._arriving
+        self._arriving = None
         if arriving:
             share = look_share(np.array(arriving.aspects_deg))
             self._publish(arriving.sums.frame(share), arriving.header)
@@ -131,12 +140,14 @@ class CsasPassesNode(SonarNode):
             self.count_publishers(self.resolve_topic_name(topic))
             for topic in ("csas/passes", "csas/subapertures")
         )
-        return publishers == 1 and not self._inbox
+        is_only_source = publishers == 1
+        return is_only_source and not self._inbox
 
     def _publish(self, frame: Frame, header: Header) -> None:
         """A scene is named by the time, so that a respawned node does not name one twice."""
         if frame.grid.centre.distance(self._scene_centre) > _SAME_SCENE_M:
-            self._scene_id, self._scene_centre = str(time.time_ns()), frame.grid.centre
+            self._scene_id = str(time.time_ns())
+            self._scene_centre = frame.grid.centre
         self._pass_id += 1
         message = frames.to_message(frame, header.frame_id, seconds(header.stamp) or self.now_s)
         self._passes.publish(

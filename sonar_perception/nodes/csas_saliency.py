@@ -24,6 +24,7 @@ from sonar_perception.nodes.inspection_service import InspectionConfig, Inspecti
 from sonar_perception.nodes.recent import Recent
 
 _MAX_PASSES = 8
+"""Of one scene, that may wait for their alignments."""
 
 
 @dataclass
@@ -38,7 +39,9 @@ class _Held:
 
 
 class CsasSaliencyNode(SonarNode):
-    NAME, CONFIGS, QUEUE = "csas_saliency", (SaliencyConfig, InspectionConfig), 16
+    NAME = "csas_saliency"
+    CONFIGS = (SaliencyConfig, InspectionConfig)
+    QUEUE = 16
     LIVE = ("threshold", *InspectionConfig.names())
 
     def setup(self) -> None:
@@ -63,7 +66,8 @@ class CsasSaliencyNode(SonarNode):
         self._inspect.close()
 
     def _on_pass(self, message: CsasPass) -> None:
-        frame, held = frames.from_message(message.frame), self._scenes.get(message.scene_id, _Held)
+        frame = frames.from_message(message.frame)
+        held = self._scenes.get(message.scene_id, _Held)
         held.passes[message.pass_id] = frame
         self._publish(message.frame.header, message.scene_id, Scene(self._saliency, frame))
         self._fuse(message.scene_id, held)
@@ -81,7 +85,8 @@ class CsasSaliencyNode(SonarNode):
             if reference_id not in held.fused or pass_id not in held.passes:
                 continue
             del held.alignments[pass_id]
-            scene, frame = held.fused[reference_id], held.passes.pop(pass_id)
+            scene = held.fused[reference_id]
+            frame = held.passes.pop(pass_id)
             if message.accepted and pass_id not in held.done:  # A pass sent twice counts once.
                 flow = from_image(message.flow).astype(np.float32, copy=False)
                 if flow.shape != (*scene.reference.grid.shape, 2):

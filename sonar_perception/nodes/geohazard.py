@@ -1,7 +1,7 @@
 """Frames or images in; boulders, rock and targets out."""
 
 import time
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -30,9 +30,14 @@ from sonar_perception.geohazard.detector import Detector
 from sonar_perception.nodes.contact_map import ContactMap, MapConfig
 from sonar_perception.targets.search import without_debris
 
-_SILENCE_S, _SILENT_FRAMES = 5.0, 4
+_SILENCE_S = 5.0
+_SILENT_FRAMES = 4
 """The frames have stopped after this long, or after this many of them should have come."""
 _FIRST_INTERVAL_S = 30.0
+"""Between frames, until two have come."""
+_PATIENCE_S = 60.0
+"""The input that it is set up for may be silent this long without a warning."""
+_QOS_DEPTH = 20
 
 
 @dataclass(frozen=True)
@@ -41,7 +46,8 @@ class ImageConfig(Settings):
 
 
 class GeohazardNode(SonarNode):
-    NAME, CONFIGS = "geohazard", (GeohazardConfig, ImageConfig, CatalogueConfig, MapConfig)
+    NAME = "geohazard"
+    CONFIGS = (GeohazardConfig, ImageConfig, CatalogueConfig, MapConfig)
     LIVE = ("threshold", "min_score", "max_boulder_m", "target_threshold", "no_targets")
 
     def setup(self) -> None:
@@ -49,24 +55,29 @@ class GeohazardNode(SonarNode):
         self._detector = Detector(config)
         self._resolution_m = self.settings(ImageConfig).resolution
         self._topics = DetectionTopics(self, "geohazards")
-        self._map = ContactMap(self, {name: each for name, each in asdict(config).items() if each})
+        self._map = ContactMap(self, config.in_force())
         self._last: Header | None = None
         self.restart()
-        self.input(SonarFrame, "frames", self._on_frame, 20, 0 if self._resolution_m else 60)
-        self.input(Image, "image", self._on_image, 20, 60 if self._resolution_m else 0)
+        frames_patience_s = 0 if self._resolution_m else _PATIENCE_S
+        image_patience_s = _PATIENCE_S if self._resolution_m else 0
+        self.input(SonarFrame, "frames", self._on_frame, _QOS_DEPTH, frames_patience_s)
+        self.input(Image, "image", self._on_image, _QOS_DEPTH, image_patience_s)
         self.offer(FlushContacts, "geohazards/flush", self._on_flush)
         self.every(1.0, self._flush_if_silent)
         self.every(0.5, self._map.tend)
 
     def restart(self) -> None:
         self._flush()
-        self._last_s, self._interval_s = 0.0, _FIRST_INTERVAL_S
+        self._last_s = 0.0
+        self._interval_s = _FIRST_INTERVAL_S
         self._latest: dict[str, tuple[float, Image]] = {}
 
     def retune(self) -> None:
-        detector = Detector(self.settings(GeohazardConfig))
+        config = self.settings(GeohazardConfig)
+        detector = Detector(config)
         self._flush()
         self._detector = detector
+        self._map.note_settings(config.in_force())
 
     def teardown(self) -> None:
         self._flush()
@@ -95,7 +106,8 @@ class GeohazardNode(SonarNode):
         mask, detections = self._detector.detect(frame)
         if self._last:
             self._interval_s = time.monotonic() - self._last_s
-        self._last, self._last_s = message.header, time.monotonic()
+        self._last = message.header
+        self._last_s = time.monotonic()
         self._topics.publish(
             message.header,
             detections,
@@ -112,7 +124,8 @@ class GeohazardNode(SonarNode):
             self.work("frames", self._flush)
 
     def _flush(self) -> None:
-        header, self._last = self._last, None
+        header = self._last
+        self._last = None
         if header and (found := self._detector.flush()):
             self._topics.publish_detections(header, found)
             self._map.add_detections(found)
@@ -135,7 +148,8 @@ class GeohazardNode(SonarNode):
         self._check_order("image", message.header, message)
         sidecar = Sidecar("image", self._resolution_m, self._resolution_m)
         source = Waterfall(Path("image"), pixels, sidecar, FrameConfig())
-        mask, found = ImageMask(source.pixels), []
+        mask = ImageMask(source.pixels)
+        found = []
         for frame in source.stretches():
             findings = self._detector.detect(frame)
             mask.add(findings.mask & frame.core, frame.grid)

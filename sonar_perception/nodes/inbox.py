@@ -9,7 +9,8 @@ class Inbox:
     """Files that are there already are of an earlier dive."""
 
     def __init__(self, folder: Path, suffix: str) -> None:
-        self._folder, self._suffix = folder, suffix
+        self._folder = folder
+        self._suffix = suffix
         self._given = self._last = self._stamps()
 
     def new_files(self) -> list[Path]:
@@ -20,7 +21,8 @@ class Inbox:
             for path, stamp in stamps.items()
             if stamp == self._last.get(path) and stamp != self._given.get(path)
         }
-        self._last, self._given = stamps, self._given | ready
+        self._last = stamps
+        self._given = self._given | ready
         return sorted(ready, key=ready.__getitem__)
 
     def _stamps(self) -> dict[Path, tuple[int, int]]:

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from geometry_msgs.msg import PoseStamped
+from geometry_msgs.msg import PoseStamped, Quaternion
 from nav_msgs.msg import Path
 from rclpy.serialization import deserialize_message
 from std_msgs.msg import Header
@@ -67,12 +67,15 @@ class InspectAction:
     """It never takes the follower from teach_repeat, and yields it to anybody."""
 
     def __init__(self, node: SonarNode) -> None:
-        self._node, self._sender = node, GoalSender(node, self)
+        self._node = node
+        self._sender = GoalSender(node, self)
         self._job: _Job | None = None
         self._early: list[tuple[Any, float]] = []
         """Goals that wait for the map, each with its deadline."""
         self._course: PoseStamped | None = None
-        self._heard_s, self._contacts, self._outcome = 0.0, b"", RouteOutcome()
+        self._heard_s = 0.0
+        self._contacts = b""
+        self._outcome = RouteOutcome()
         node.input(PoseStamped, _COURSE, self._on_course, queued=False)
         node.input(RouteOutcome, "teach_repeat/outcome", self._on_outcome, LATCHED, queued=False)
         node.input(
@@ -99,7 +102,8 @@ class InspectAction:
         if is_fused:
             job.fused = message
         else:
-            job.first = job.first if job.passes else message
+            if not job.passes:
+                job.first = message
             job.passes.append(header)
 
     def goal_reached(self, _: range) -> None:
@@ -154,7 +158,7 @@ class InspectAction:
         if not request.contact_id:
             if request.place.header.frame_id != frame_id:
                 raise InputError(f"give a contact_id, or a place in the frame {frame_id}")
-            return from_pose(request.place.point, PoseStamped().pose.orientation)
+            return from_pose(request.place.point, Quaternion())
         known = deserialize_message(self._contacts, ContactArray).contacts if self._contacts else []
         for each in known:
             if each.id == request.contact_id:
@@ -166,7 +170,9 @@ class InspectAction:
         return self._node.now_s - self._heard_s > _ODOMETRY_WAIT_S
 
     def _on_course(self, message: PoseStamped) -> None:
-        last, self._course, self._heard_s = self._course, message, self._node.now_s
+        last = self._course
+        self._course = message
+        self._heard_s = self._node.now_s
         if not (last and (job := self._job)):
             return
         if not job.flight.is_flown:
@@ -188,7 +194,8 @@ class InspectAction:
             self._sender.keep(job.leg, partial(_path_ahead, job.flight, course), now.time_s)
 
     def _tend(self) -> None:
-        early, self._early = self._early, []
+        early = self._early
+        self._early = []
         for goal, deadline_s in early:
             self._try_to_start(goal, deadline_s)
         if not (job := self._job):
@@ -207,7 +214,8 @@ class InspectAction:
 
     def _end(self, code: str, cause: str) -> None:
         """The way off the circle is left to run, so that the vehicle can still steer."""
-        job, self._job = self._job, None
+        job = self._job
+        self._job = None
         if job is None:
             return
         if not job.flight.is_flown:

@@ -13,7 +13,8 @@ from sonar_core.ros.node import SonarNode
 from sonar_core.settings import Settings, setting
 from sonar_perception.csas.inspection import Inspection
 
-_MAX_CIRCLES, _MAX_DISTANCE_M = 100, 20_000
+_MAX_CIRCLES = 100
+_MAX_DISTANCE_M = 20_000
 
 
 @dataclass(frozen=True)

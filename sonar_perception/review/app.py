@@ -13,6 +13,7 @@ from sonar_core.errors import InputError
 from sonar_perception.review.desk import Desk, OutdatedError
 from sonar_perception.review.keeper import Keeper
 from sonar_perception.review.pictures import Pictures
+from sonar_perception.survey.edits import MAX_COORDINATE_M
 
 HOST = "127.0.0.1"
 _HEADERS = {
@@ -23,15 +24,19 @@ _HEADERS = {
     "Referrer-Policy": "same-origin",
 }
 _MAX_REQUEST_BYTES = 1_000_000
-_MAX_COORDINATE_M, _CELLS_M = 1e8, (1e-6, 1e5)
+_MIN_CELL_M = 1e-6
+_MAX_CELL_M = 1e5
 
 
 class Api:
     """Its public methods are the page's requests."""
 
     def __init__(self, desk: Desk, keeper: Keeper, deliver: Callable[[], None]) -> None:
-        self._folder, self._keeper, self._deliver = desk.survey.folder, keeper, deliver
-        self._desk, self._lock = desk, threading.Lock()
+        self._folder = desk.survey.folder
+        self._keeper = keeper
+        self._deliver = deliver
+        self._desk = desk
+        self._lock = threading.Lock()
         self._pictures: dict[int, Pictures] = {}
         self._current_pictures()
 
@@ -67,7 +72,7 @@ class Api:
         left_m, top_m, cell_m = (request.args.get(n, math.nan, float) for n in ("x", "y", "cell"))
         number = request.args.get("map", 0, int)
         is_sane = (
-            math.hypot(left_m, top_m) < _MAX_COORDINATE_M and _CELLS_M[0] < cell_m < _CELLS_M[1]
+            math.hypot(left_m, top_m) < MAX_COORDINATE_M and _MIN_CELL_M < cell_m < _MAX_CELL_M
         )
         if not is_sane or not 0 <= number < len(self._desk.survey.maps):
             abort(404)
@@ -105,7 +110,8 @@ class Api:
 
 
 def application(desk: Desk, keeper: Keeper, deliver: Callable[[], None]) -> Flask:
-    app, api = Flask(__name__), Api(desk, keeper, deliver)
+    app = Flask(__name__)
+    api = Api(desk, keeper, deliver)
     # Any other name for this address is another site's, which has pointed its DNS here.
     app.config.update(TRUSTED_HOSTS=[HOST, "localhost"], MAX_CONTENT_LENGTH=_MAX_REQUEST_BYTES)
     app.json.sort_keys = False  # type: ignore[attr-defined]

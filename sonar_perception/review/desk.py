@@ -16,7 +16,12 @@ from sonar_perception.survey.journal import Change
 from sonar_perception.survey.survey import Survey
 
 _LISTED = ("id", "label", "x", "y", "length_m", "height_m", "score", "sightings", "source", "note")
-_RING_POINTS, _MAX_POINTS, _MAX_TEXT = 48, 2000, 10_000
+_RING_POINTS = 48
+"""An outline on the map is thinned to this."""
+_MAX_POINTS = 2000
+_MAX_TEXT = 10_000
+_MAX_NUMBER = 1e300
+"""JSON has integers that no float can hold."""
 
 
 class OutdatedError(InputError):
@@ -38,7 +43,8 @@ class Desk:
         numbers = range(max(events_seen, 0), len(journal.events))
         ids = dict.fromkeys(each for number in numbers for each in journal.touched_by(number))
         finals = {each: self.survey.final(each) for each in ids}
-        return self._state(filter(None, finals.values()), [k for k, v in finals.items() if not v])
+        gone = [contact_id for contact_id, final in finals.items() if not final]
+        return self._state(filter(None, finals.values()), gone)
 
     def final(self, contact_id: str) -> Final:
         if (final := self.survey.final(contact_id)) is None:
@@ -107,7 +113,8 @@ def _checked(values: Row) -> Row:
         elif name == "place":
             result[PLACE] = _points([value], 1)[0].round(3).tolist()
         elif name == "outline":
-            box = Box.around(points := _points(value, 3))
+            points = _points(value, 3)
+            box = Box.around(points)
             result[PLACE] = [round(box.pose.x, 3), round(box.pose.y, 3)]
             result[OUTLINE] = packed(points - box.pose[:2])
             result |= _checked({"length_m": box.length_m, "width_m": box.width_m})
@@ -127,6 +134,6 @@ def _points(value: object, least: int) -> np.ndarray:
 
 
 def _number(name: str, value: object) -> float:
-    if isinstance(value, bool) or not isinstance(value, int | float) or abs(value) > 1e300:
+    if isinstance(value, bool) or not isinstance(value, int | float) or abs(value) > _MAX_NUMBER:
         raise InputError(f"{name} must be a number")
     return checked(name, float(value))

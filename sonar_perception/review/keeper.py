@@ -9,7 +9,10 @@ from sonar_core.errors import InputError
 from sonar_perception.survey import journal, table
 from sonar_perception.survey.survey import Survey
 
-_PERIOD_S, _OPENING_S = 1.5, 3.0
+_PERIOD_S = 1.5
+"""The files must stay the same for this long."""
+_OPENING_S = 3.0
+"""It waits this long at the start, since the page comes first."""
 
 
 class Keeper:
@@ -19,7 +22,8 @@ class Keeper:
         self._folder = folder
         self._journal_stamp = self._stamps()[0] if is_delivered else 0
         """When the journal had last changed, as the table was last written."""
-        self._stop, self._thread = threading.Event(), threading.Thread(target=self._run)
+        self._stop = threading.Event()
+        self._thread = threading.Thread(target=self._run)
         self.problem = ""
         """Why the table could not be read or written, the last time."""
 
@@ -32,10 +36,13 @@ class Keeper:
         self._thread.join()
 
     def _run(self) -> None:
-        self._stop.wait(_OPENING_S)  # The page comes first.
-        done, last = None, self._stamps()
+        self._stop.wait(_OPENING_S)
+        done = None
+        last = self._stamps()
         while not self._stop.wait(_PERIOD_S):
-            if (now := self._stamps()) == last != done:
+            now = self._stamps()
+            has_paused = now == last
+            if has_paused and now != done:
                 try:
                     self._update()
                     self.problem = ""

@@ -1,6 +1,5 @@
 """The pictures on the page: map tiles, close-ups and waterfalls."""
 
-import base64
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -9,17 +8,18 @@ import numpy as np
 
 from sonar_core.grid import Grid
 from sonar_core.pose import Pose
-from sonar_core.writers.files import encode_image
+from sonar_core.writers.files import encode_image, jpeg_url
 from sonar_core.writers.folder import inside
 from sonar_perception.geohazard.line import Line
 from sonar_perception.survey import waterfall
 from sonar_perception.survey.close_up import close_up
 from sonar_perception.survey.contact import Sighted
-from sonar_perception.survey.mosaic import read_mosaics
+from sonar_perception.survey.mosaic import USUAL_CELL_M, grid_of, read_mosaics
 from sonar_perception.survey.store import IMAGERY, WATERFALL, Store
 from sonar_perception.survey.survey import Map
 
-TILE_CELLS, _CLOSE_UP_CELLS = 256, 256
+TILE_CELLS = 256
+_CLOSE_UP_CELLS = 256
 _LINES_KEPT = 64
 
 
@@ -27,10 +27,12 @@ class Pictures:
     """Of one version of a survey."""
 
     def __init__(self, folder: Path, maps: list[Map]) -> None:
-        self._folder, self._maps, self._store = folder, maps, Store(folder)
+        self._folder = folder
+        self._maps = maps
+        self._store = Store(folder)
         self._entries = {each.name: each for each in self._store.entries}
         self._line = lru_cache(_LINES_KEPT)(self._read_line)
-        self._grids = [{path: _grid_of(path) for path in self._mosaics(each)} for each in maps]
+        self._grids = [{path: _read_grid(path) for path in self._mosaics(each)} for each in maps]
 
     def maps(self) -> list[dict[str, Any]]:
         described = []
@@ -41,7 +43,9 @@ class Pictures:
                     "name": f"{first} and {len(others)} more" if others else first,
                     "low": own.low,
                     "high": own.high,
-                    "cell_m": min((each.resolution_m for each in grids.values()), default=0.1),
+                    "cell_m": min(
+                        (each.resolution_m for each in grids.values()), default=USUAL_CELL_M
+                    ),
                 }
             )
         return described
@@ -84,15 +88,14 @@ class Pictures:
 
 
 def _picture(grey: np.ndarray) -> dict[str, Any]:
-    data = base64.b64encode(encode_image(grey, ".jpg")).decode()
-    return {"image": f"data:image/jpeg;base64,{data}", "size": grey.shape[::-1]}
+    return {"image": jpeg_url(grey), "size": grey.shape[::-1]}
 
 
-def _grid_of(path: Path) -> Grid:
+def _read_grid(path: Path) -> Grid:
     import rasterio
 
     with rasterio.open(path, driver="GTiff") as tif:
-        return Grid(Pose(tif.bounds.left, tif.bounds.top), tif.res[0], tif.shape)
+        return grid_of(tif)
 
 
 def _overlap(a: Grid, b: Grid) -> bool:

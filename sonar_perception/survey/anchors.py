@@ -11,14 +11,17 @@ from sonar_core.detection import Detection
 from sonar_core.pose import Pose, transform
 from sonar_perception.geohazard.line import Line
 
-_SAME_PLACE_M, _SAME_PLACE_SHARE = 0.3, 0.35
+_SAME_PLACE_M = 0.3
+_SAME_PLACE_SHARE = 0.35
 """Two centres are one within that distance, plus that share of the shorter length."""
-_SAME_SIZE_RATIO, _SIZE_ERROR_M = 2.0, 0.2
+_SAME_SIZE_RATIO = 2.0
+_SIZE_ERROR_M = 0.2
+"""Two lengths are one within that ratio, once this has been added to each."""
 
 Matrix = list[list[float]]
 
 
-class Anchor(NamedTuple):
+class SightingAnchor(NamedTuple):
     """One sighting, in the coordinates that its line had then."""
 
     recording: str
@@ -31,7 +34,7 @@ class Anchor(NamedTuple):
     """The image's pixels, or the sonar at that ping. Settings move these and the object alike."""
 
     @classmethod
-    def of(cls, line: Line, detection: Detection) -> "Anchor":
+    def of(cls, line: Line, detection: Detection) -> "SightingAnchor":
         time_s, ping, *_ = detection.sighting
         x, y, _ = detection.pose
         return cls(
@@ -67,9 +70,9 @@ def sonar_at(line: Line, ping: int, time_s: float) -> Pose | None:
 
 
 def is_same_size(a_m: np.ndarray | float, b_m: np.ndarray | float) -> np.ndarray:
-    return np.maximum(a_m, b_m) + _SIZE_ERROR_M < _SAME_SIZE_RATIO * (
-        np.minimum(a_m, b_m) + _SIZE_ERROR_M
-    )
+    longer_m = np.maximum(a_m, b_m) + _SIZE_ERROR_M
+    shorter_m = np.minimum(a_m, b_m) + _SIZE_ERROR_M
+    return longer_m < _SAME_SIZE_RATIO * shorter_m
 
 
 def same_objects(

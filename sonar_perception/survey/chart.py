@@ -18,7 +18,8 @@ _JUMP_M = 100.0
 class Chart:
     def __init__(self, store: Store, sought: Sequence[str] = LABELS) -> None:
         """`sought` are the kinds of object that its job looks for."""
-        self.store, self.sought = store, sought
+        self.store = store
+        self.sought = sought
         self.entries = {store.line(each): each for each in store.entries}
         self.config = CatalogueConfig.pick(store.settings)
         self.sites = sites(list(self.entries), self.config)

@@ -12,28 +12,29 @@ from sonar_core.writers import detections
 from sonar_core.writers.detections import Row
 from sonar_perception.geohazard import outlines
 from sonar_perception.geohazard.line import Line
-from sonar_perception.survey.anchors import Anchor, Matrix, carried
+from sonar_perception.survey.anchors import Matrix, SightingAnchor, carried
 
 LABELS = ("boulder", "rock", "target")
 SIZES = ("length_m", "width_m", "height_m")
-COLUMNS = [
-    "id",
-    *detections.COLUMNS,
-    *("sigma_m", "time", "ping", "side", "range_m", "sightings", "review", "note", "revision"),
-]
+REVIEW_COLUMNS = ("review", "note", "revision")
+"""No model fills these."""
+_SIGHTING_COLUMNS = ("sigma_m", "time", "ping", "side", "range_m", "sightings")
+COLUMNS = ["id", *detections.COLUMNS, *_SIGHTING_COLUMNS, *REVIEW_COLUMNS]
 BOX = ("left", "top", "right", "bottom")
 """Further columns for an image: pixel edges, from its top left corner."""
 SCENE = "scene"
 """A further column where `csas` has several."""
-ACCEPT, REJECT = "accept", "reject"
-PLACE, OUTLINE = "@place", "@outline"
+ACCEPT = "accept"
+REJECT = "reject"
+PLACE = "@place"
+OUTLINE = "@outline"
 """The values of a review that are not columns."""
 
 
 class Sighted(NamedTuple):
     """One of a contact's sightings, in its line's own coordinates."""
 
-    anchor: Anchor
+    anchor: SightingAnchor
     source: str
     side: str
     range_m: float | None
@@ -63,7 +64,7 @@ class Contact(NamedTuple):
     @classmethod
     def from_json(cls, values: Sequence[Any]) -> "Contact":
         row, outline, recording, pixels, sightings = values
-        seen = [Sighted(Anchor(*anchor), *rest) for anchor, *rest in sightings]
+        seen = [Sighted(SightingAnchor(*anchor), *rest) for anchor, *rest in sightings]
         return cls(row, outline, recording, pixels, seen)
 
     def take(self, other: "Contact", x: float, y: float) -> tuple[float, float]:
@@ -86,13 +87,14 @@ class Review:
     """By column, but for PLACE, which is x and y, and OUTLINE."""
     shown: dict[str, Contact] = field(default_factory=dict)
     """The contact as it was when each of those was set."""
-    anchors: dict[str, list[Anchor]] = field(default_factory=dict)
+    anchors: dict[str, list[SightingAnchor]] = field(default_factory=dict)
     """By recording."""
 
     def update(self, subject: Contact, values: Row) -> None:
         self.subject = subject
         for name, value in values.items():
-            self.values[name], self.shown[name] = value, subject
+            self.values[name] = value
+            self.shown[name] = subject
             if value is None and name not in SIZES:
                 del self.values[name]
         anchors = [each.anchor for each in subject.sightings]
@@ -119,7 +121,9 @@ class Final(NamedTuple):
     def of(cls, contact: Contact, review: Review | None) -> "Final":
         if review is None:
             return cls(contact.row, contact.outline, contact)
-        row, outline, values = dict(contact.row), contact.outline, dict(review.values)
+        row = dict(contact.row)
+        outline = contact.outline
+        values = dict(review.values)
         if review.verdict == ACCEPT:  # What was accepted is an object of that kind and size.
             accepted = review.shown["review"]
             row |= {name: accepted.row[name] for name in ("label", *SIZES) if accepted.row[name]}
@@ -141,9 +145,13 @@ class Final(NamedTuple):
         """One of LABELS. Whatever else a person calls something, such as a wreck, is a target."""
         return self.row["label"] if self.row["label"] in LABELS else "target"
 
+    @property
+    def sources(self) -> set[str]:
+        """The names of the lines that saw it, or else of the one that it was put on."""
+        return {each.source for each in self.contact.sightings} or {self.row["source"]}
+
     def is_of(self, line: Line) -> bool:
-        sources = {each.source for each in self.contact.sightings} or {self.row["source"]}
-        return line.name in sources
+        return line.name in self.sources
 
     def ring(self) -> np.ndarray:
         """(points, 2): its outline, at its position and size."""
@@ -165,9 +173,8 @@ def pixel_box(ring: np.ndarray, pixels: Matrix | None) -> Row:
     if pixels is None:
         return {}
     edges = transform(np.linalg.inv(pixels), ring) + 0.5
-    return dict(
-        zip(BOX, np.r_[edges.min(axis=0), edges.max(axis=0)].round(1).tolist(), strict=True)
-    )
+    box = np.r_[edges.min(axis=0), edges.max(axis=0)]
+    return dict(zip(BOX, box.round(1).tolist(), strict=True))
 
 
 def verdict(text: str | None) -> str:
@@ -178,6 +185,6 @@ def verdict(text: str | None) -> str:
 
 def added(row: Row, recording: str, pixels: Matrix | None) -> Contact:
     """One that no model found. `row` has at least an id, a position and a length."""
-    known = {name: row.get(name) for name in COLUMNS if name not in ("review", "note", "revision")}
+    known = {name: row.get(name) for name in COLUMNS if name not in REVIEW_COLUMNS}
     known |= detections.position(row["x"], row["y"], row["crs"])
     return Contact(known | {"sightings": 0}, "", recording, pixels, [])

@@ -1,6 +1,5 @@
 """The files that follow from a survey's lines and reviews."""
 
-import hashlib
 import logging
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sonar_core.digests import key_of
 from sonar_core.report.page import Section, write_report
 from sonar_core.writers.detections import Row
 from sonar_core.writers.files import write_png
@@ -30,7 +30,9 @@ from sonar_perception.survey.sheets import Sheet, line_sheets, survey_sheets
 from sonar_perception.survey.store import MASK, Store
 from sonar_perception.survey.survey import Map, Survey
 
-REPORT, GEOJSON, GEOPACKAGE = "report.html", "detections.geojson", "detections.gpkg"
+REPORT = "report.html"
+GEOJSON = "detections.geojson"
+GEOPACKAGE = "detections.gpkg"
 SEVERAL = "several_inputs"
 """A survey's setting: it was given several, though perhaps only one could be read."""
 _PREVIEW_CELLS = 800
@@ -50,7 +52,8 @@ class Delivery:
     sought: Sequence[str] = LABELS
 
     def __init__(self, folder: OutputFolder, store: Store) -> None:
-        self.folder, self.survey = folder, Survey(folder.path)
+        self.folder = folder
+        self.survey = Survey(folder.path)
         self.chart = Chart(store, self.sought)
         self._sheets = survey_sheets(self.chart.sites)
         self._names: list[str] = []
@@ -88,11 +91,12 @@ class Delivery:
 
     def mask(self, line: Line, name: str) -> list[Output]:
         """None for a line that has no mask."""
-        entry, reviews = self.chart.entries[line], self.survey.journal.reviews
+        entry = self.chart.entries[line]
+        reviews = self.survey.journal.reviews
         if not (stored := self.chart.store.file(entry, MASK)).exists():
             return []
         own = [(each, reviews[each.row["id"]]) for each in self._reviewed if each.is_of(line)]
-        return [Output(name, partial(_write_mask, stored, line, own), _key(entry.scan, own))]
+        return [Output(name, partial(_write_mask, stored, line, own), key_of((entry.scan, own)))]
 
     def mosaics_by_recording(self) -> dict[str, list[Path]]:
         return {
@@ -102,7 +106,8 @@ class Delivery:
         }
 
     def _contacts(self) -> list[Final]:
-        survey, identifier = self.survey, Identifier(self.chart.sites, self.chart.entries)
+        survey = self.survey
+        identifier = Identifier(self.chart.sites, self.chart.entries)
         drawn = [each for each in self._sheets if each.area.frames]
         maps = [
             Map.of(site, [each.name("mosaic") for each in drawn if each.site is site])
@@ -119,7 +124,8 @@ class Delivery:
             return survey.write_table()
 
     def _mosaics(self) -> list[Output]:
-        sheets, entries = list(self._sheets), self.chart.entries
+        sheets = list(self._sheets)
+        entries = self.chart.entries
         if len(entries) > 1 or self.chart.store.settings.get(SEVERAL):
             for site in self.chart.sites:
                 for line in site.lines:
@@ -130,13 +136,15 @@ class Delivery:
         frames, crs = sheet.area.frames, sheet.site.crs
         write = partial(write_mosaic, frames=frames, imagery=self.chart.imagery, crs=crs)
         made_from = [(self.chart.entries[line].scan, grid) for line, _, grid in frames]
-        return Output(sheet.name("mosaic"), write, _key(crs, made_from))
+        return Output(sheet.name("mosaic"), write, key_of((crs, made_from)))
 
     def _maps(self) -> tuple[list[report.Mapped], float]:
         """Writes coverage and density. Also gives the hectares seen."""
-        mapped, area_m2 = [], 0.0
+        mapped = []
+        area_m2 = 0.0
         for sheet in self._sheets:
-            site, (frames, footprints) = sheet.site, sheet.area
+            site = sheet.site
+            frames, footprints = sheet.area
             grid = around([each.grid for each in frames or footprints])
             mosaic = self.folder.path / sheet.name("mosaic") if frames else None
             own = report.Mapped(site, mosaic, grid)
@@ -176,18 +184,21 @@ class Delivery:
     def _sections(
         self, mapped: list[report.Mapped], hectares: float, rejected: int
     ) -> list[Section]:
-        chart, standing, mosaics = self.chart, self.standing, self.mosaics_by_recording()
+        chart = self.chart
+        standing = self.standing
+        mosaics = self.mosaics_by_recording()
         sections = [report.summary(chart, standing, rejected, hectares, self._last_review())]
-        if "boulder" in self.sought:
+        if any(each.kind == "boulder" for each in standing):
             sections.append(report.sizes(standing, hectares))
         for number, area in enumerate(mapped[: report.MAX_MAPS], 1):
             lines = area.site.lines
             title = "Map" if len(mapped) == 1 else f"Map {number} of {len(mapped)}"
-            title += f": {lines[0].name}" if len(lines) == 1 else ""
+            if len(lines) == 1:
+                title += f": {lines[0].name}"
             sections.append(report.area_section(title, chart, area, self._on(area.site)))
         seen_by: dict[str, list[Final]] = {}
         for each in standing:
-            for name in {seen.source for seen in each.contact.sightings} or {each.row["source"]}:
+            for name in each.sources:
                 seen_by.setdefault(name, []).append(each)
         for site in chart.sites:
             for line in site.lines:
@@ -195,7 +206,9 @@ class Delivery:
         sections += self.own_sections()
         targets = [each for each in standing if each.kind == "target"]
         sections += [report.target_sheet(chart, each, mosaics) for each in targets]
-        return sections + ([report.contact_list(chart, standing, mosaics)] if standing else [])
+        if standing:
+            sections.append(report.contact_list(chart, standing, mosaics))
+        return sections
 
     def _on(self, site: Site) -> list[Final]:
         recordings = {line.recording for line in site.lines}
@@ -224,7 +237,3 @@ class Delivery:
 
 def _write_mask(stored: Path, line: Line, reviewed: list, path: Path) -> None:
     write_png(path, reviewed_mask(stored, line, reviewed))
-
-
-def _key(*values: object) -> str:
-    return hashlib.sha256(ascii(values).encode()).hexdigest()[:24]

@@ -14,8 +14,8 @@ def doubts(chart: Chart, sheets: Sequence[Sheet], finals: Sequence[Final]) -> It
         for line, parts in chart.tracks(site):
             if jumps_m := [math.dist(a[-1], b[0]) for a, b in pairwise(parts)]:
                 yield f"{line.name}: its track jumps by up to {max(jumps_m):.0f} m"
-    names = [each.name("mosaic") for each in sheets if each.site.crs]
-    if len(names) > 1:
+    names = [each.name("mosaic") for each in sheets if each.site.lines[0].positioned]
+    if sum(bool(each.site.crs) for each in sheets) > 1:
         yield f"the survey is too spread out for one mosaic: it has {names[0]} to {names[-1]}"
     undecided = (each.row.get("review") for each in finals if not each.verdict)
     if word := next(filter(None, undecided), None):

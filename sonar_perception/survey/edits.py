@@ -15,13 +15,15 @@ _ROUNDING = {"x": 0.0051, "y": 0.0051, "lat": 5.1e-7, "lon": 5.1e-7} | dict.from
 _THOUSANDS = re.compile(r"\s(?=\d{3})|,(?=[\d,]{3,}\.)|\.(?=[\d.]{3,},)")
 """A mark that cannot be the decimal one: a space, or one with the other mark after it."""
 _MAX_MOVE_M = 1000.0
-_MAX_SIZE_M, _MAX_COORDINATE_M = 1e4, 1e8
-_MODEL_S_OWN = {*COLUMNS} - {*_ROUNDING, "label", "review", "note"}
+"""A contact that moves further has a mistyped position."""
+_MAX_SIZE_M = 1e4
+MAX_COORDINATE_M = 1e8
+_READ_ONLY = {*COLUMNS} - {*_ROUNDING, "label", "review", "note"}
 
 
 def as_typed(cells: Cells, written: Row, ignored: Collection[str]) -> Row:
     """The columns that are a person's to change. A reformatted number is as written."""
-    row: Row = {k: text for k, text in cells.items() if k not in _MODEL_S_OWN and k not in ignored}
+    row: Row = {k: text for k, text in cells.items() if k not in _READ_ONLY and k not in ignored}
     for name in row.keys() & _ROUNDING.keys():
         row[name] = _number(name, row[name], written.get(name))
     if (label := row.get("label")) and label.lower() in LABELS:
@@ -58,7 +60,7 @@ def from_degrees(row: Row, crs: str | None) -> list[float]:
 
 
 def checked(name: str, value: float) -> float:
-    limit = _MAX_SIZE_M if name in SIZES else _MAX_COORDINATE_M
+    limit = _MAX_SIZE_M if name in SIZES else MAX_COORDINATE_M
     lowest = {"length_m": 0.001, "width_m": 0.001, "height_m": 0.0}.get(name, -limit)
     if not lowest <= value <= limit:
         raise InputError(f"{name} is {value:g}, but must be from {lowest:g} to {limit:g}")
@@ -81,5 +83,6 @@ def _number(name: str, text: str | None, written: float | None) -> float | None:
 
 def _is_regrouped(text: str, written: float) -> bool:
     """Where the decimal mark is a comma, Excel takes 500012.345 for 500.012.345."""
-    digits, groups = re.sub(r"\D", "", text), re.findall(r"\d+", text)
+    digits = re.sub(r"\D", "", text)
+    groups = re.findall(r"\d+", text)
     return len(groups) > 2 and digits.rstrip("0") == re.sub(r"\D", "", repr(written)).rstrip("0")

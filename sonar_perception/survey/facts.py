@@ -14,13 +14,16 @@ from sonar_perception.survey.contact import ACCEPT, Final
 
 _SIZE_CLASSES_M = (0, 0.3, 0.5, 1, 2, 4, np.inf)
 _PLURALS = {"boulder": "Boulders", "rock": "Outcrops", "target": "Targets"}
+_LONGEST_CODE = 20
+"""A CRS with more letters is a whole definition, not a code such as EPSG:32610."""
 SIZE_COLUMNS = ("Length", "Boulders", "Accepted", "Per hectare", "With a height", "Tallest, m")
 
 
 def span(lines: Iterable[Line]) -> tuple[str, str] | None:
     """The times of the first and last ping, in UTC."""
     times_s = np.concatenate([[], *(line.track["time_s"] for line in lines)])
-    if not len(times_s := times_s[times_s > 0]):
+    times_s = times_s[times_s > 0]
+    if not len(times_s):
         return None
     first, last = (datetime.fromtimestamp(each, UTC) for each in (times_s.min(), times_s.max()))
     return first.isoformat(timespec="seconds"), last.isoformat(timespec="seconds")
@@ -37,7 +40,13 @@ def crs_name(crs: str | None) -> str:
     if not crs:
         return "none"
     name = pyproj.CRS(crs).name
-    return crs if name == "unknown" else f"{name} ({crs})" if len(crs) < 20 else name
+    if name == "unknown":
+        return crs
+    return f"{name} ({crs})" if len(crs) < _LONGEST_CODE else name
+
+
+def area(hectares: float) -> str:
+    return f"{hectares:.3g} ha" if hectares < 100 else f"{hectares:.0f} ha"
 
 
 def counts(finals: Iterable[Final], sought: Sequence[str]) -> dict[str, object]:
@@ -48,7 +57,8 @@ def counts(finals: Iterable[Final], sought: Sequence[str]) -> dict[str, object]:
 
 def size_classes(finals: Sequence[Final], hectares: float) -> list[list[object]]:
     """A row of SIZE_COLUMNS for each."""
-    boulders, rows = [each for each in finals if each.kind == "boulder"], []
+    boulders = [each for each in finals if each.kind == "boulder"]
+    rows = []
     for low, high in pairwise(_SIZE_CLASSES_M):
         own = [each for each in boulders if low <= each.row["length_m"] < high]
         heights_m = [each.row["height_m"] for each in own if each.row["height_m"]]

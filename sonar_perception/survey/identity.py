@@ -2,7 +2,7 @@
 
 import math
 import zlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 
 from sonar_core.detection import Detection
@@ -12,7 +12,7 @@ from sonar_perception.geohazard.catalogue import Record, records
 from sonar_perception.geohazard.line import Line
 from sonar_perception.geohazard.links import Seen
 from sonar_perception.geohazard.site import Site
-from sonar_perception.survey.anchors import Anchor, is_same_size, place_of, same_objects
+from sonar_perception.survey.anchors import SightingAnchor, is_same_size, place_of, same_objects
 from sonar_perception.survey.contact import (
     REJECT,
     Contact,
@@ -39,19 +39,15 @@ class Identifier:
     def contacts(self, reviews: Mapping[str, Review], earlier: Sequence[Contact]) -> list[Contact]:
         """The highest scores first. What has a review is kept, even if nothing is found there."""
         rejected = {name for name, review in reviews.items() if review.verdict == REJECT}
-        anchors = {
-            name: [each for own in review.anchors.values() for each in own]
-            for name, review in reviews.items()
-        }
-        unreviewed = [each for each in earlier if each.id not in reviews]
-        anchors |= {each.id: [seen.anchor for seen in each.sightings] for each in unreviewed}
+        anchors = _anchors_by_id(reviews, earlier)
         known = self._recognised(anchors, keep_size=reviews.keys() - rejected)
         reviewed = {seen: name for seen, name in known.items() if name in reviews}
         lost = {name: self._unseen(reviews[name]) for name in reviews.keys() - reviewed.values()}
-        contacts, used = [], set(reviews)
+        contacts = []
+        used = set(reviews)
         for site in dict.fromkeys(self._sites.values()):
             found = records(site, reviewed, rejected)
-            ids = [next((reviewed[d] for d in r.originals if d in reviewed), "") for r in found]
+            ids = [_first_id(record, reviewed) for record in found]
             standing = [
                 Final.of(lost[name], reviews[name])
                 for name in sorted(lost.keys() - rejected)
@@ -59,17 +55,17 @@ class Identifier:
             ]
             for index, name in _found_again(standing, found, ids).items():
                 ids[index] = lost.pop(name).id
-            for record, name in zip(found, ids, strict=True):
-                earlier_ids = (known[each] for each in record.originals if each in known)
-                name = name or next((each for each in earlier_ids if each not in used), "")
-                used.add(name := name or _new_id(record, used, anchors))
+            for record, reviewed_id in zip(found, ids, strict=True):
+                name = reviewed_id or _first_id(record, known, but=used)
+                name = name or _new_id(record, used, anchors)
+                used.add(name)
                 self.records[name] = record
                 contacts.append(_contact(name, record))
         contacts.sort(key=lambda each: -each.row["score"])
         return contacts + [lost[name] for name in sorted(lost)]
 
     def _recognised(
-        self, anchors: Mapping[str, Iterable[Anchor]], keep_size: set[str]
+        self, anchors: Mapping[str, Iterable[SightingAnchor]], keep_size: set[str]
     ) -> dict[Detection, str]:
         """The contact that each sighting was. Only its own recording can show it again.
 
@@ -112,6 +108,26 @@ class Identifier:
         return self._sites[self._lines[recording][0][0]] if recording in self._lines else None
 
 
+def _anchors_by_id(
+    reviews: Mapping[str, Review], earlier: Sequence[Contact]
+) -> dict[str, list[SightingAnchor]]:
+    """Where each contact was when it was reviewed, or else when it was last found."""
+    anchors = {
+        name: [each for own in review.anchors.values() for each in own]
+        for name, review in reviews.items()
+    }
+    for contact in earlier:
+        if contact.id not in reviews:
+            anchors[contact.id] = [each.anchor for each in contact.sightings]
+    return anchors
+
+
+def _first_id(record: Record, ids: Mapping[Detection, str], but: Container[str] = ()) -> str:
+    """That of its best sighting that has one. Empty if none has."""
+    own = (ids[each] for each in record.originals if each in ids)
+    return next((each for each in own if each not in but), "")
+
+
 def _found_again(standing: list[Final], found: list[Record], ids: list[str]) -> dict[int, str]:
     """The unreviewed records at the very place of a contact that a person stands by."""
     free = [index for index, name in enumerate(ids) if not name]
@@ -130,7 +146,8 @@ def _new_id(record: Record, used: set[str], earlier: Mapping[str, object]) -> st
 
 
 def _contact(name: str, record: Record) -> Contact:
-    line, (time_s, ping, side, range_m) = record.seen[0].line, record.detection.sighting
+    line = record.seen[0].line
+    time_s, ping, side, range_m = record.detection.sighting
     when = None if math.isnan(time_s) else datetime.fromtimestamp(time_s, UTC)
     row = {
         "id": name,
@@ -150,7 +167,7 @@ def _contact(name: str, record: Record) -> Contact:
 def _sighted(seen: Seen) -> Sighted:
     own = seen.original
     return Sighted(
-        Anchor.of(seen.line, own),
+        SightingAnchor.of(seen.line, own),
         seen.line.name,
         own.sighting.side,
         rounded(own.sighting.range_m, 2),

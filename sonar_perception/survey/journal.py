@@ -16,6 +16,7 @@ from sonar_perception.survey.contact import Contact, Review
 
 NAME = "reviews.jsonl"
 FORMAT = 1
+_LINE_START = b'{"format"'
 
 
 class Change(NamedTuple):
@@ -82,7 +83,7 @@ class Journal:
     def _drop_cut_off_line(self) -> None:
         with self._path.open("r+b") as file:
             file.seek(self._bytes_read)
-            if not b'{"format"'.startswith(file.read(9)):
+            if not _LINE_START.startswith(file.read(len(_LINE_START))):
                 raise InputError(f"{self._path}: does not end in a review; move it")
             file.truncate(self._bytes_read)
 
@@ -115,7 +116,8 @@ class Journal:
 
     def _replay(self, contact_id: str) -> None:
         changes = [each for number, each in self._changes[contact_id] if number not in self._undone]
-        review = Review(self._changes[contact_id][0][1].subject)
+        _, first = self._changes[contact_id][0]
+        review = Review(first.subject)
         for change in changes:
             review.update(*change)
         if review.values:

@@ -2,7 +2,6 @@
 
 import shutil
 from contextlib import ExitStack
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +16,7 @@ from sonar_perception.geohazard.line import Line, LineBuilder
 from sonar_perception.geohazard.line_file import write_line
 from sonar_perception.geohazard.site import sites
 from sonar_perception.survey.identity import Identifier
-from sonar_perception.survey.store import IMAGERY, LINE, Entry, Store
+from sonar_perception.survey.store import IMAGERY, LINE, Entry, Store, today
 from sonar_perception.survey.survey import Map, Survey
 
 _RESERVE_BYTES = 10**9
@@ -29,15 +28,21 @@ class LiveSurvey:
 
     def __init__(self, folder: Path, settings: dict[str, Any]) -> None:
         """`settings` are for the report."""
-        self.folder, self._held = folder, ExitStack()
-        self._store, self._survey = Store(folder), Survey(folder)
-        self._maps, self._contacts = self._survey.maps, list(self._survey.contacts.values())
-        name, today = folder.name, datetime.now(UTC).date().isoformat()
-        self._entry = Entry(name, name, f"dive {name}", "dive", settings=settings, date=today)
+        self.folder = folder
+        self._held = ExitStack()
+        self._store = Store(folder)
+        self._survey = Survey(folder)
+        self._maps = self._survey.maps
+        self._contacts = list(self._survey.contacts.values())
+        name = folder.name
+        self._entry = Entry(name, name, f"dive {name}", "dive", settings=settings, date=today())
         line = Line(name, None, positioned=True, recording=self._entry.recording)
         self._builder = LineBuilder(self._store.line(self._entry) if self._store.exists else line)
         self._is_open = False
         self.has_room = True
+
+    def note_settings(self, settings: dict[str, Any]) -> None:
+        self._entry.settings = settings
 
     def add(self, frame: Frame) -> None:
         self._builder.add(frame)

@@ -27,9 +27,14 @@ def reviewed_mask(path: Path, line: Line, reviewed: Sequence[tuple[Final, Review
             erased += [each.ring(each.anchor.x, each.anchor.y) for each in own]
         if final.verdict != REJECT and (review.is_redrawn or not final.contact.sightings):
             drawn.append(final.ring())
-    for level, rings in ((0, erased), (255, drawn)):
-        for ring in rings:
-            points = [transform(to_pixels, ring).round().astype(np.int32)]
-            cv2.fillPoly(mask, points, level)
-            cv2.polylines(mask, points, True, level, 1 if level else _EDGE_PIXELS)
+    for ring in erased:
+        _fill(mask, transform(to_pixels, ring), 0, _EDGE_PIXELS)
+    for ring in drawn:
+        _fill(mask, transform(to_pixels, ring), 255, 1)
     return mask
+
+
+def _fill(mask: np.ndarray, ring: np.ndarray, level: int, edge_pixels: int) -> None:
+    points = [ring.round().astype(np.int32)]
+    cv2.fillPoly(mask, points, level)
+    cv2.polylines(mask, points, True, level, edge_pixels)

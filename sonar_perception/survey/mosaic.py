@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from itertools import product
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -16,12 +17,15 @@ from sonar_perception.geohazard.line import Line
 from sonar_perception.survey.areas import Placed
 
 Imagery = Callable[[Line], Path]
-_TILE = 4 * BLOCK
+USUAL_CELL_M = 0.05
+_TILE_CELLS = 4 * BLOCK
 _BEST_RANGE = 2.0
 """In altitudes. Nearer, range samples are stretched; further, the beam is wide."""
 _NO_TURN = 1e-6
 _PLAIN_QUALITY = 128
 """Of a cell that was seen from nobody knows where."""
+_SWATH_ALTITUDES = 12
+"""The width of a swath whose altitude is unknown."""
 
 
 def around(grids: Sequence[Grid]) -> Grid:
@@ -52,6 +56,11 @@ def painted(grid: Grid, frames: Sequence[Placed], imagery: Imagery) -> np.ndarra
     return grey
 
 
+def grid_of(tif: Any) -> Grid:
+    """Of an open north-up GeoTIFF."""
+    return Grid(Pose(tif.bounds.left, tif.bounds.top), tif.res[0], tif.shape)
+
+
 def read_mosaics(paths: Sequence[Path], grid: Grid) -> np.ndarray:
     """The part of them on a north-up grid, from their overviews where those will do."""
     import rasterio
@@ -60,8 +69,8 @@ def read_mosaics(paths: Sequence[Path], grid: Grid) -> np.ndarray:
     grey = np.zeros(grid.shape, np.uint8)
     for path in paths:
         with rasterio.open(path, driver="GTiff") as tif:
-            cell_m = tif.res[0]
-            whole = Grid(Pose(tif.bounds.left, tif.bounds.top), cell_m, tif.shape)
+            whole = grid_of(tif)
+            cell_m = whole.resolution_m
             part, window = whole.window(grid.corners())
             step = max(1, int(grid.resolution_m / cell_m))
             shape = math.ceil(part.shape[0] / step), math.ceil(part.shape[1] / step)
@@ -97,21 +106,31 @@ def _tiles(
     touching: dict[tuple[int, ...], list[Placed]] = {}
     for each in frames:
         _, window = grid.window(each.grid.corners())
-        for key in product(*(range(s.start // _TILE, (s.stop - 1) // _TILE + 1) for s in window)):
-            touching.setdefault(key, []).append(each)
-    (rows, columns), cell_m = grid.shape, grid.resolution_m
-    for key in sorted(touching):
-        top, left = key[0] * _TILE, key[1] * _TILE
-        shape = min(_TILE, rows - top), min(_TILE, columns - left)
-        tile = Grid(grid.origin @ Pose(left * cell_m, -top * cell_m), cell_m, shape)
-        yield left, top, painted(tile, touching[key], imagery)
+        for corner in product(*map(_tile_starts, window)):
+            touching.setdefault(corner, []).append(each)
+    rows, columns = grid.shape
+    for top, left in sorted(touching):
+        bottom = min(top + _TILE_CELLS, rows)
+        right = min(left + _TILE_CELLS, columns)
+        tile = grid.part(slice(top, bottom), slice(left, right))
+        yield left, top, painted(tile, touching[top, left], imagery)
+
+
+def _tile_starts(cells: slice) -> range:
+    """The first cell of each tile that these touch."""
+    return range(cells.start - cells.start % _TILE_CELLS, cells.stop, _TILE_CELLS)
 
 
 def quality_by_row(frame: StoredFrame) -> np.ndarray:
     """(rows, 1), from 1 to 255."""
-    rows, nadir_row = frame.grid.shape[0], np.mean(frame.nadir_rows)
+    rows = frame.grid.shape[0]
+    nadir_row = np.mean(frame.nadir_rows)
     if math.isnan(nadir_row):
         return np.full((rows, 1), _PLAIN_QUALITY, np.uint8)
-    altitude = frame.altitude_m / frame.grid.resolution_m if frame.altitude_m > 0 else rows / 12
+    altitude = (
+        frame.altitude_m / frame.grid.resolution_m
+        if frame.altitude_m > 0
+        else rows / _SWATH_ALTITUDES
+    )
     ground = (np.abs(np.arange(rows) - nadir_row) + 1) / (_BEST_RANGE * altitude)
     return (1 + 254 * np.minimum(ground, ground**-0.5)).astype(np.uint8)[:, None]

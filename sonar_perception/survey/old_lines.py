@@ -13,13 +13,13 @@ import numpy as np
 
 from sonar_core.amplitude import from_grey
 from sonar_core.frame import Frame
-from sonar_core.grid import Grid
 from sonar_core.pose import Pose
 from sonar_core.writers.folder import OutputFolder
 from sonar_perception.geohazard.imagery import StoredFrame
 from sonar_perception.geohazard.line import Line
 from sonar_perception.geohazard.line_file import read_grid, read_line, write_line
-from sonar_perception.survey.anchors import Anchor, Matrix, place_of, same_objects, sonar_at
+from sonar_perception.survey.anchors import Matrix, SightingAnchor, place_of, same_objects, sonar_at
+from sonar_perception.survey.mosaic import grid_of
 from sonar_perception.survey.store import IMAGERY, LINE, MASK, Entry, Store
 
 OLD_STATE = ".finished"
@@ -28,7 +28,9 @@ _UNKNOWN = "unknown-"
 _OLD_MAPS = ("detections.geojson", "coverage.tif", "density.tif")
 _MIN_RECURRING = 0.25
 """Of a line's objects, in a scan of the same recording. By chance, a tenth recur at most."""
-_MOVED_M, _TILE = 1.0, 1024
+_MOVED_M = 1.0
+"""A smaller move is only the scatter of the objects' places."""
+_TILE_CELLS = 1024
 
 
 def old_lines(folder: OutputFolder, store: Store) -> Iterator[tuple[Line, Entry]]:
@@ -76,9 +78,11 @@ def _old_frames(result: Path, outputs: list[Path]) -> Iterator[Frame]:
         from rasterio.windows import Window
 
         with rasterio.open(mosaics[0]) as tif:
-            whole = Grid(Pose(tif.bounds.left, tif.bounds.top), tif.res[0], tif.shape)
-            for top, left in product(*(range(0, side, _TILE) for side in tif.shape)):
-                corners = whole.to_world([(left - 1, top - 1), (left + _TILE, top + _TILE)])
+            whole = grid_of(tif)
+            for top, left in product(*(range(0, side, _TILE_CELLS) for side in tif.shape)):
+                corners = whole.to_world(
+                    [(left - 1, top - 1), (left + _TILE_CELLS, top + _TILE_CELLS)]
+                )
                 grid, window = whole.window(corners)
                 if (grey := tif.read(1, window=Window.from_slices(*window))).any():
                     yield Frame(grid, from_grey(grey), grey > 0, grey > 0)
@@ -108,7 +112,7 @@ def recognise(scanned: Entry, store: Store) -> None:
     for entry in (each for each in unknown if Path(each.name).name == Path(scanned.name).name):
         old, new = store.line(entry), store.line(scanned)
         east_m, north_m = _moved_m(old, new)
-        earlier = (Anchor.of(old, each).place_in(new) for each in old.detections)
+        earlier = (SightingAnchor.of(old, each).place_in(new) for each in old.detections)
         places = [(x + east_m, y + north_m, length_m) for x, y, length_m in earlier]
         recurring = len(same_objects(places, [place_of(each) for each in new.detections]))
         fewer = min(len(old.detections), len(new.detections))

@@ -1,6 +1,8 @@
 """A survey's report.html. It shows the contacts that stand, and none that was rejected."""
 
+import math
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,19 +13,30 @@ from sonar_core.grid import Grid
 from sonar_core.pose import Pose
 from sonar_core.report import figures
 from sonar_core.report.page import Section
+from sonar_core.tiling import tiles
 from sonar_perception.geohazard.line import Line
 from sonar_perception.geohazard.site import Site
 from sonar_perception.survey import facts
 from sonar_perception.survey.chart import Chart
 from sonar_perception.survey.close_up import close_up, side_m
 from sonar_perception.survey.contact import ACCEPT, Final
-from sonar_perception.survey.mosaic import read_mosaics
+from sonar_perception.survey.mosaic import USUAL_CELL_M, read_mosaics
 
 MAX_MAPS = 50
-_MAP_CELLS, _THUMBNAIL_CELLS, _SHEET_CELLS = 1600, 160, 500
-_USUAL_CELL_M = 0.05
-_THUMBNAILS, _TABLE_ROWS, _SHEET_PICTURES = 48, 1000, 4
-_COLOURS = {"boulder": figures.COLOURS[4], "rock": figures.COLOURS[2], "target": figures.COLOURS[1]}
+_MAP_CELLS = 1600
+_MAX_MAP_ASPECT = 8
+_MAX_MAP_PARTS = 8
+"""A map that is narrower than that would be a sliver, so it is cut into up to this many."""
+_LEAST_MARK = 1 / 400
+"""A boulder's circle, as a share of its map's longer side."""
+_WHITE_LOOKS = 3
+_DENSITY_PIXELS = 600
+_THUMBNAIL_CELLS = 160
+_SHEET_CELLS = 500
+_THUMBNAILS = 48
+_TABLE_ROWS = 1000
+_SHEET_PICTURES = 4
+_COLOURS = {"boulder": figures.YELLOW, "rock": figures.GREEN, "target": figures.RED}
 _TABLE = ("id", "label", "lat", "lon", "x", "y", "length_m", "width_m", "height_m", "score")
 _TABLE_END = ("sightings", "review", "note")
 _DIGITS = {"lat": 7, "lon": 7}
@@ -49,7 +62,7 @@ def summary(
         "Accepted": accepted,
         "Not reviewed": len(standing) - accepted,
         "Rejected, and left out": rejected,
-        "Seabed seen": f"{hectares:.3g} ha" if hectares < 100 else f"{hectares:.0f} ha",
+        "Seabed seen": facts.area(hectares),
         "Lines": len(chart.entries),
         "Recorded": facts.recorded(chart.entries),
         "Processed": max((each.date for each in chart.entries.values()), default="") or "unknown",
@@ -57,9 +70,11 @@ def summary(
         "CRS": "; ".join(systems),
     }
     text = (
-        "Latitude and longitude are WGS 84. A height is measured from a shadow, over a seabed that"
-        " is taken to be level, and is blank where there is none."
+        "A height is measured from a shadow, over a seabed that is taken to be level, and is blank"
+        " where there is none."
     )
+    if any(site.crs for site in chart.sites):
+        text = f"Latitude and longitude are WGS 84. {text}"
     return Section("Summary", text, known)
 
 
@@ -71,20 +86,11 @@ def sizes(standing: Sequence[Final], hectares: float) -> Section:
 def area_section(title: str, chart: Chart, area: Mapped, standing: Sequence[Final]) -> Section:
     section = Section(title, new_page=area.looks is not None)
     if area.mosaic:
-        cell_m = area.grid.resolution_m * max(1, max(area.grid.shape) / _MAP_CELLS)
-        grid = Grid.around(area.grid.corners(), Pose(), cell_m)
-        caption = "North is up." if area.site.lines[0].positioned else "In the input's own frame."
-        figure = figures.seabed_map(caption, read_mosaics([area.mosaic], grid), grid)
-        for _, parts in chart.tracks(area.site):
-            for part in parts:
-                figure.draw(figures.Line("", part, figures.COLOURS[3]), grid.to_cells(part) + 0.5)
-        _mark(figure, grid, standing)
-        if any(len(line.track) for line in area.site.lines):
-            figure.legend.append(("track", figures.COLOURS[3]))
-        section.figures.append(figure)
+        section.figures += _maps(chart, area, area.mosaic, standing)
     if area.looks is not None:
         caption = "Looks at the seabed: black is a gap, white is three or more."
-        section.figures.append(figures.picture(caption, np.minimum(area.looks, 3) * 85))
+        grey = np.minimum(area.looks, _WHITE_LOOKS) * (255 // _WHITE_LOOKS)
+        section.figures.append(figures.picture(caption, grey))
     if area.per_hectare is not None and not np.isnan(area.per_hectare).all():
         section.figures.append(_density(area.per_hectare))
     return section
@@ -92,9 +98,10 @@ def area_section(title: str, chart: Chart, area: Mapped, standing: Sequence[Fina
 
 def line_section(chart: Chart, site: Site, line: Line, standing: Sequence[Final]) -> Section:
     """`standing` are the contacts that it saw."""
-    entry, shift_m = chart.entries[line], np.hypot(*site.shifts[line].by_m.T).max()
+    entry = chart.entries[line]
+    shift_m = np.hypot(*site.shifts[line].by_m.T).max()
     known = facts.counts(standing, chart.sought) | {
-        "Seabed seen": f"{sum(each.area_m2 for each in line.footprints) / 1e4:.2f} ha",
+        "Seabed seen": facts.area(sum(each.area_m2 for each in line.footprints) / 1e4),
         "Recorded": facts.recorded([line]),
         "CRS": facts.crs_name(line.crs),
     }
@@ -110,7 +117,8 @@ def contact_list(chart: Chart, standing: Sequence[Final], maps: dict[str, list[P
     pictures = []
     for each in standing[:_THUMBNAILS]:
         if figure := next(_pictures(chart, each, maps, _THUMBNAIL_CELLS), None):
-            figure.caption, figure.small = f"{each.row['id']}: {facts.size(each.row)}", True
+            figure.caption = f"{each.row['id']}: {facts.size(each.row)}"
+            figure.small = True
             pictures.append(figure)
     text = "In the order of detections.csv, which has them all."
     if len(standing) > _THUMBNAILS:
@@ -124,7 +132,8 @@ def contact_list(chart: Chart, standing: Sequence[Final], maps: dict[str, list[P
 
 
 def target_sheet(chart: Chart, target: Final, maps: dict[str, list[Path]]) -> Section:
-    row, known = target.row, dict[str, object]()
+    row = target.row
+    known = dict[str, object]()
     if row["lat"] is not None:
         known["Latitude"] = f"{facts.degrees_and_minutes(row['lat'], 'N', 'S')} ({row['lat']:.7f})"
         known["Longitude"] = f"{facts.degrees_and_minutes(row['lon'], 'E', 'W')} ({row['lon']:.7f})"
@@ -141,16 +150,44 @@ def target_sheet(chart: Chart, target: Final, maps: dict[str, list[Path]]) -> Se
         "Time": row["time"],
         "Sightings": row["sightings"],
     }
-    pictures = zip(
-        range(_SHEET_PICTURES), _pictures(chart, target, maps, _SHEET_CELLS), strict=False
-    )
+    pictures = list(islice(_pictures(chart, target, maps, _SHEET_CELLS), _SHEET_PICTURES))
     return Section(
         f"{row['id']}: {row['label']}",
         row.get("note") or "",
         {name: value for name, value in known.items() if value is not None},
-        [figure for _, figure in pictures],
+        pictures,
         new_page=True,
     )
+
+
+def _maps(
+    chart: Chart, area: Mapped, mosaic: Path, standing: Sequence[Final]
+) -> Iterator[figures.Figure]:
+    parts = _map_grids(area.grid)
+    tracks = [each for _, own in chart.tracks(area.site) for each in own]
+    for number, grid in enumerate(parts, 1):
+        caption = "North is up." if area.site.lines[0].positioned else "In the input's own frame."
+        if len(parts) > 1:
+            caption = f"Part {number} of {len(parts)}. {caption}"
+        figure = figures.seabed_map(caption, read_mosaics([mosaic], grid), grid)
+        rows, columns = grid.shape
+        figure.wide = len(parts) == 1 or columns > rows  # Upright parts stand side by side.
+        for track in tracks:
+            figure.draw(figures.Line("", track, figures.BLUE), grid.to_cells(track) + 0.5)
+        _mark(figure, grid, standing)
+        if tracks:
+            figure.legend.append(("track", figures.BLUE))
+        yield figure
+
+
+def _map_grids(whole: Grid) -> list[Grid]:
+    """One, or for a long line, its parts from west to east or from north to south."""
+    longer, shorter = max(whole.shape), min(whole.shape)
+    count = min(math.ceil(longer / shorter / _MAX_MAP_ASPECT), _MAX_MAP_PARTS)
+    cell_m = whole.resolution_m * max(1, longer / count / _MAP_CELLS)
+    grid = Grid.around(whole.corners(), Pose(), cell_m)
+    side = math.ceil(max(grid.shape) / count)
+    return [grid.part(rows.core, columns.core) for rows, columns in tiles(grid.shape, side, 0)]
 
 
 def _pictures(
@@ -163,10 +200,8 @@ def _pictures(
             where = f", {sighted.range_m:.0f} m to {sighted.side}" if sighted.range_m else ""
             yield _outlined(f"{sighted.source}{where}", *view, final.kind)
     if mosaics := maps.get(final.contact.recording):
-        centre, side = (
-            Pose(final.row["x"], final.row["y"]),
-            side_m(final.row["length_m"], _USUAL_CELL_M),
-        )
+        centre = Pose(final.row["x"], final.row["y"])
+        side = side_m(final.row["length_m"], USUAL_CELL_M)
         grid = Grid.centred(centre, side / cells, (cells, cells))
         yield _outlined(
             "On the mosaic", read_mosaics(mosaics, grid), grid, final.ring(), final.kind
@@ -189,10 +224,11 @@ def _mark(figure: figures.Figure, grid: Grid, standing: Sequence[Final]) -> None
     side = max(grid.shape)
     places = grid.to_cells(np.reshape([(e.row["x"], e.row["y"]) for e in standing], (-1, 2))) + 0.5
     for each, (x, y) in zip(standing, places.round(1).tolist(), strict=True):
-        if not (0 <= x <= figure.width and 0 <= y <= figure.height):
+        length = each.row["length_m"] / grid.resolution_m
+        if not (-length <= x <= figure.width + length and -length <= y <= figure.height + length):
             continue
         if each.kind == "boulder":
-            figure.circles.append((x, y, max(side / 400, each.row["length_m"] / grid.resolution_m)))
+            figure.circles.append((x, y, max(side * _LEAST_MARK, length)))
         else:
             _draw_ring(figure, grid, each.ring(), each.kind)
     figure.legend += [(kind, _COLOURS[kind]) for kind in sorted({each.kind for each in standing})]
@@ -208,7 +244,7 @@ def _density(per_hectare: np.ndarray) -> figures.Figure:
     levels = cv2.convertScaleAbs(np.nan_to_num(per_hectare), alpha=255 / top)
     heat = cv2.applyColorMap(levels, cv2.COLORMAP_VIRIDIS)[..., ::-1]
     heat = heat * ~np.isnan(per_hectare)[..., None]
-    zoom = max(1, 600 // max(per_hectare.shape))
+    zoom = max(1, _DENSITY_PIXELS // max(per_hectare.shape))
     caption = (
         f"Boulders per hectare, from 0 (violet) to {top:.0f} (yellow)."
         " Black: less than half of the cell was seen."

@@ -28,7 +28,7 @@ class Dialect(NamedTuple):
     newline: str = "\r\n"
 
 
-class Sheet(NamedTuple):
+class Spreadsheet(NamedTuple):
     dialect: Dialect
     headings: dict[str, str]
     """Each column, and how it is spelled in the file."""
@@ -36,7 +36,7 @@ class Sheet(NamedTuple):
     """Each with the number of its line. None is blank."""
 
 
-def parse(data: bytes, known: Sequence[str], needed: Sequence[str] = ()) -> Sheet:
+def parse(data: bytes, known: Sequence[str], needed: Sequence[str] = ()) -> Spreadsheet:
     """The `known` columns may be spelled in any case."""
     matches = charset_normalizer.from_bytes(
         data, cp_isolation=_ENCODINGS, threshold=1e9, preemptive_behaviour=False
@@ -47,6 +47,7 @@ def parse(data: bytes, known: Sequence[str], needed: Sequence[str] = ()) -> Shee
     text = str(match)
     first = _SEPARATOR_LINE.match(text)
     body = text[first.end() :] if first else text
+    lines_above = 1 if first else 0
     heading_line = body.partition("\n")[0]
     delimiter = first[1] if first else max(",;\t", key=heading_line.count)
     reader = csv.reader(
@@ -54,12 +55,10 @@ def parse(data: bytes, known: Sequence[str], needed: Sequence[str] = ()) -> Shee
     )
     try:
         spelled = next(reader, [])
-        names = [
-            each.strip().lower() if each.strip().lower() in known else each for each in spelled
-        ]
-        lines = [(reader.line_num + bool(first), cells) for cells in reader]
+        names = [_column_name(each, known) for each in spelled]
+        lines = [(reader.line_num + lines_above, cells) for cells in reader]
     except csv.Error as error:
-        raise InputError(f"line {reader.line_num + bool(first)}: {error}") from None
+        raise InputError(f"line {reader.line_num + lines_above}: {error}") from None
     if missing := [name for name in needed if name not in names]:
         raise InputError(
             f"its first row has no {missing[0]} column, so its reviews cannot be kept;"
@@ -75,7 +74,7 @@ def parse(data: bytes, known: Sequence[str], needed: Sequence[str] = ()) -> Shee
         _decimal_mark([row for _, row in rows], delimiter),
         "\r\n" if "\r" in heading_line else "\n",
     )
-    return Sheet(dialect, {a: b for a, b in zip(names, spelled, strict=True) if a}, rows)
+    return Spreadsheet(dialect, {a: b for a, b in zip(names, spelled, strict=True) if a}, rows)
 
 
 def formatted(dialect: Dialect, headings: dict[str, str], rows: Iterable[Row]) -> bytes:
@@ -88,6 +87,11 @@ def formatted(dialect: Dialect, headings: dict[str, str], rows: Iterable[Row]) -
         return text.getvalue().encode(dialect.encoding)
     except UnicodeEncodeError:  # A note or a file name has a letter that the code page lacks.
         return text.getvalue().encode("utf_8_sig", errors="replace")
+
+
+def _column_name(heading: str, known: Sequence[str]) -> str:
+    name = heading.strip().lower()
+    return name if name in known else heading
 
 
 def _row(names: list[str], cells: list[str], line: int) -> dict[str, str | None]:
@@ -103,7 +107,9 @@ def _row(names: list[str], cells: list[str], line: int) -> dict[str, str | None]
 def _decimal_mark(rows: list[dict[str, str | None]], delimiter: str) -> str:
     numbers = (_DECIMAL.fullmatch(row.get("length_m") or "") for row in rows)
     marks = [each[1] for each in numbers if each]
-    return max(".,", key=marks.count) if marks else ".,"[delimiter == ";"]
+    if marks:
+        return max(".,", key=marks.count)
+    return "," if delimiter == ";" else "."
 
 
 def _cell(value: object, dialect: Dialect) -> object:

@@ -8,6 +8,7 @@ import shutil
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field
+from datetime import UTC, datetime
 from itertools import chain, count
 from pathlib import Path
 from typing import Any
@@ -21,9 +22,14 @@ from sonar_perception.geohazard.line_file import read_line
 
 FORMAT = 1
 SCANS = "scans"
-LINE, IMAGERY, WATERFALL, MASK = "line.npz", "imagery.bin", "waterfall.zip", "mask.png"
+LINE = "line.npz"
+IMAGERY = "imagery.bin"
+WATERFALL = "waterfall.zip"
+MASK = "mask.png"
 """The files of a scan."""
-_BLOCKS, _BLOCK_BYTES = 128, 32_768
+_BLOCKS = 128
+_BLOCK_BYTES = 32_768
+"""A fingerprint is of that many blocks of this size, spread over a file."""
 
 
 @dataclass
@@ -44,6 +50,12 @@ class Entry:
     replaces: dict[str, list[float]] = field(default_factory=dict)
     """What its recording was called while it had no fingerprint, and how far it has moved since."""
 
+    @classmethod
+    def made_today(
+        cls, path: Path, stem: str, scan: str, window_s: Sequence[float], settings: dict[str, Any]
+    ) -> "Entry":
+        return cls(path.name, stem, fingerprint(path), scan, str(path), window_s, settings, today())
+
     def overlaps(self, other: "Entry") -> bool:
         starts, ends = zip(self.window_s, other.window_s, strict=True)
         return max(starts) < min(end or math.inf for end in ends)
@@ -51,7 +63,8 @@ class Entry:
 
 class Store:
     def __init__(self, folder: Path) -> None:
-        self._path, self.scans = folder / STATE / "survey.json", folder / STATE / SCANS
+        self._path = folder / STATE / "survey.json"
+        self.scans = folder / STATE / SCANS
         self._folder = folder
         self.entries: list[Entry] = []
         self.settings: dict[str, Any] = {}
@@ -97,7 +110,8 @@ class Store:
                 entry.replaces |= each.replaces
             if old and old[0].path == entry.path:
                 entry.name, entry.stem = old[0].name, old[0].stem
-                entry.date = old[0].date if old[0].scan == entry.scan else entry.date
+                if old[0].scan == entry.scan:
+                    entry.date = old[0].date
             elif shared[entry.name] > 1:
                 entry.name = "/".join(Path(entry.path).parts[-2:])
             self._warn_of_namesake(entry, others, is_new=not old)
@@ -146,10 +160,17 @@ class Store:
             )
 
 
+def today() -> str:
+    return datetime.now(UTC).date().isoformat()
+
+
 def fingerprint(path: Path) -> str:
     """Of an input's echoes, and so the same under any name or sidecar. Large files are sampled."""
-    files, digest = files_of(path), hashlib.sha256()
-    for each in files[1:2] if path.suffix.lower() in SIDECAR_SUFFIXES else files:
+    files = files_of(path)
+    digest = hashlib.sha256()
+    if path.suffix.lower() in SIDECAR_SUFFIXES:
+        files = files[1:2]  # Its image.
+    for each in files:
         size = each.stat().st_size
         digest.update(str(size).encode())
         with each.open("rb") as file:

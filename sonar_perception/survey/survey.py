@@ -54,9 +54,11 @@ class Map(NamedTuple):
 
 class Survey:
     def __init__(self, folder: Path) -> None:
-        self.folder, self._path = folder, folder / STATE / "contacts.json"
+        self.folder = folder
+        self._path = folder / STATE / "contacts.json"
         self._delivered = folder / STATE / _DELIVERED
-        self.journal, self.table = Journal(folder), Table(folder)
+        self.journal = Journal(folder)
+        self.table = Table(folder)
         self.lock = FileLock(folder / STATE / "table.lock")
         """For the contacts and the table, which a run and a review may both write."""
         self.maps: list[Map] = []
@@ -78,7 +80,8 @@ class Survey:
         if not self._path.exists() or text != self._path.read_text():
             with atomic(self._path) as scratch:
                 scratch.write_text(text)
-        self.maps, self.contacts = maps, {each.id: each for each in contacts}
+        self.maps = maps
+        self.contacts = {each.id: each for each in contacts}
         self.version = self._version()
 
     def final(self, contact_id: str) -> Final | None:

@@ -14,13 +14,13 @@ from sonar_perception.survey import edits, spreadsheet
 from sonar_perception.survey.contact import ACCEPT, BOX, COLUMNS, PLACE, SCENE, Contact, Final
 from sonar_perception.survey.journal import Change, Journal
 from sonar_perception.survey.ledger import Ledger, Written
-from sonar_perception.survey.spreadsheet import Dialect, Sheet
+from sonar_perception.survey.spreadsheet import Dialect, Spreadsheet
 
 NAME = "detections.csv"
 _NEEDED = ("id", "x", "y", "length_m")
 
 
-def read_sheet(path: Path, data: bytes) -> Sheet:
+def read_sheet(path: Path, data: bytes) -> Spreadsheet:
     with reading(path):
         sheet = spreadsheet.parse(data, COLUMNS, _NEEDED)
         lines: dict[str | None, int] = {}
@@ -42,7 +42,8 @@ def at_line(path: Path, line: int) -> Iterator[None]:
 
 class Table:
     def __init__(self, folder: Path) -> None:
-        self.path, self._ledger_path = folder / NAME, folder / STATE / "ledger.sqlite"
+        self.path = folder / NAME
+        self._ledger_path = folder / STATE / "ledger.sqlite"
 
     def take_edits(self, journal: Journal, new_contact: Callable[[Row], Contact]) -> bool:
         """Adds them to the journal, and says whether there were any."""
@@ -56,10 +57,12 @@ class Table:
             for line, cells in sheet.rows:
                 revision, written = _origin(cells, ledger, latest)
                 with at_line(self.path, line):
-                    subject, typed = (
-                        _edit(cells, written) if written else _addition(cells, new_contact)
-                    )
-                cells["id"], revision = subject.id, revision or subject.id
+                    if written:
+                        subject, typed = _edit(cells, written)
+                    else:
+                        subject, typed = _addition(cells, new_contact)
+                cells["id"] = subject.id
+                revision = revision or subject.id
                 # A sheet that stays open is saved again, with edits that may since be overruled.
                 before = taken.get(revision, {})
                 if new := {k: v for k, v in typed.items() if k not in before or v != before[k]}:
@@ -94,7 +97,8 @@ class Table:
             if data != now:
                 with atomic(self.path, scratch_in=self._ledger_path.parent) as scratch:
                     scratch.write_bytes(data)
-            taken, current = ledger.fact("taken", {}), set(revisions)
+            taken = ledger.fact("taken", {})
+            current = set(revisions)
             ledger.set_facts(
                 digest=_digest(data),
                 latest=ledger.fact("latest", {}) | {row["id"]: row["revision"] for row in rows},

@@ -21,16 +21,14 @@ from sonar_perception.geohazard.line import Line
 from sonar_perception.geohazard.line_file import write_line
 from sonar_perception.geohazard.site import sites
 from sonar_perception.survey import table
-from sonar_perception.survey.anchors import Anchor, same_objects
-from sonar_perception.survey.contact import COLUMNS, Contact, Sighted, packed
+from sonar_perception.survey.anchors import SightingAnchor, same_objects
+from sonar_perception.survey.contact import COLUMNS, REVIEW_COLUMNS, Contact, Sighted, packed
 from sonar_perception.survey.edits import Cells
 from sonar_perception.survey.identity import Identifier
 from sonar_perception.survey.ledger import Written
 from sonar_perception.survey.old_lines import old_lines, unknown_entry
 from sonar_perception.survey.store import LINE, Entry, Store
 from sonar_perception.survey.survey import Map, Survey
-
-_PERSON_S = ("review", "note", "revision")
 
 
 def upgrade(folder: OutputFolder, store: Store) -> None:
@@ -42,7 +40,7 @@ def upgrade(folder: OutputFolder, store: Store) -> None:
     rows = table.read_sheet(path, data).rows if data else []
     if rows and folder.job != "geohazards" and "revision" not in rows[0][1]:
         raise InputError(f"{folder.path}: holds the outputs of `geohazards`; choose another --out")
-    found = _model_s_rows(folder.path / "detections.geojson")
+    found = _unedited_rows(folder.path / "detections.geojson")
     written = []
     for number, cells in rows:
         with table.at_line(path, number):
@@ -64,7 +62,7 @@ def upgrade(folder: OutputFolder, store: Store) -> None:
         folder.take()
 
 
-def _model_s_rows(geojson: Path) -> dict[str, Row]:
+def _unedited_rows(geojson: Path) -> dict[str, Row]:
     """As they were before anybody edited the table."""
     with suppress(OSError, ValueError, KeyError, TypeError):
         rows = [each["properties"] for each in json.loads(geojson.read_bytes())["features"]]
@@ -77,7 +75,7 @@ def _text(value: object) -> str | None:
 
 
 def _as_row(cells: Cells) -> Row:
-    row: Row = {name: cells.get(name) for name in COLUMNS if name not in _PERSON_S}
+    row: Row = {name: cells.get(name) for name in COLUMNS if name not in REVIEW_COLUMNS}
     for name in (*NUMBERS, "sigma_m", "range_m", "ping", "sightings"):
         try:
             value = float((row[name] or "").replace(",", "."))
@@ -87,13 +85,15 @@ def _as_row(cells: Cells) -> Row:
             row[name] = None
         if row[name] is None and name in ("x", "y", "length_m"):
             raise InputError(f"{name} is {cells[name]!r}, not a number")
-    row["crs"] = row["crs"] and geodesy.metric_crs(row["crs"]) and row["crs"]
+    if row["crs"]:
+        geodesy.metric_crs(row["crs"])  # It refuses any other.
     return row | {"label": row["label"] or "boulder"}
 
 
 def _lines_of_rows(rows: Sequence[Row], known: dict[Line, Entry], store: Store) -> dict:
     """For the sources that nothing else is known of."""
-    names, lines = {each.name for each in known}, dict[str, Line]()
+    names = {each.name for each in known}
+    lines = dict[str, Line]()
     for row in (each for each in rows if Path(each["source"]).name not in names):
         new = Line(row["source"], row["crs"], row["sigma_m"] is not None)
         line = lines.setdefault(row["source"], new)
@@ -108,7 +108,8 @@ def _lines_of_rows(rows: Sequence[Row], known: dict[Line, Entry], store: Store) 
 
 def _detection(row: Row) -> Detection:
     x, y, length_m = row["x"], row["y"], row["length_m"]
-    width_m, ping = row["width_m"] or length_m, -1 if row["ping"] is None else row["ping"]
+    width_m = row["width_m"] or length_m
+    ping = -1 if row["ping"] is None else row["ping"]
     return Detection(
         row["label"],
         Pose(x, y),
@@ -128,12 +129,11 @@ def _paired(rows: list[Row], found: list[Contact], entries: dict[Line, Entry]) -
     for name in {row["source"] for row in rows}:
         left = [row for row in rows if row["source"] == name and row["id"] not in pairs]
         own = [each for each in found if Path(each.row["source"]).name == Path(name).name]
-        places = [
-            [(r["x"], r["y"], r["length_m"]) for r in s] for s in (left, [c.row for c in own])
-        ]
-        pairs |= {left[i]["id"]: (own[j], own[j].sightings[0]) for i, j in same_objects(*places)}
+        for i, j in same_objects(list(map(_place, left)), [_place(each.row) for each in own]):
+            pairs[left[i]["id"]] = own[j], own[j].sightings[0]
     lines = {Path(line.name).name: line for line in reversed(entries)}
-    contacts, taken = [], set()
+    contacts = []
+    taken = set()
     for row in rows:
         if row["id"] not in pairs or not row["sightings"]:
             contacts.append(_unseen(row, lines[Path(row["source"]).name]))
@@ -150,13 +150,20 @@ def _paired(rows: list[Row], found: list[Contact], entries: dict[Line, Entry]) -
     return contacts
 
 
+def _place(row: Row) -> tuple[float, float, float]:
+    return row["x"], row["y"], row["length_m"]
+
+
 def _old_id(seen: Sighted) -> str:
-    return f"{zlib.crc32(f'{seen.source} {seen.anchor.x:.2f} {seen.anchor.y:.2f}'.encode()):08X}"
+    place = f"{seen.source} {seen.anchor.x:.2f} {seen.anchor.y:.2f}"
+    return f"{zlib.crc32(place.encode()):08X}"
 
 
 def _unseen(row: Row, line: Line) -> Contact:
     detection = _detection(row)
     own = detection.moved(geodesy.relative_pose(row["crs"], line.crs, detection.pose))
     outline = packed(detection.outline - detection.pose[:2])
-    seen = Sighted(Anchor.of(line, own), line.name, "", None, None, detection.score, outline)
+    seen = Sighted(
+        SightingAnchor.of(line, own), line.name, "", None, None, detection.score, outline
+    )
     return Contact(row, outline, line.recording, None, [seen])

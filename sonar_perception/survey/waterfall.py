@@ -15,14 +15,18 @@ from sonar_perception.geohazard.line import Line
 from sonar_perception.survey.anchors import at_ping
 from sonar_perception.survey.contact import Sighted
 
-_SAMPLES, _PINGS = 768, 256
+_SAMPLES = 768
+_PINGS = 256
 """Of one stored picture: a side's range, and a stretch of its pings."""
-_WHITE_PERCENTILE, _GAMMA, _LEVEL_MEMORY = 99, 0.6, 0.8
+_WHITE_PERCENTILE = 99
+_GAMMA = 0.6
+_LEVEL_MEMORY = 0.8
+"""The share of white that each stretch takes over from the one before."""
 _SHOWN_PINGS = 320
 _ROW = np.dtype([("time_s", float), ("ping", float), ("range_m", float)])
 
 
-class View(NamedTuple):
+class RawPings(NamedTuple):
     image: np.ndarray
     """(pings, 2 x samples): the first ping at the top, and port on the left."""
     bottom: list[tuple[int, float]]
@@ -35,7 +39,8 @@ class _Strip:
     """One side."""
 
     def __init__(self, archive: zipfile.ZipFile, side: Side) -> None:
-        self._archive, self._side = archive, side
+        self._archive = archive
+        self._side = side
         self._rows: list[tuple[float, int, float]] = []
         self._waiting: list[np.ndarray] = []
         self._white = 0.0
@@ -56,7 +61,8 @@ class _Strip:
         self._archive.writestr(f"{self._side.name}.npy", index.getvalue())
 
     def _write(self) -> None:
-        echoes, self._waiting = np.nan_to_num(np.concatenate(self._waiting), posinf=0), []
+        echoes = np.nan_to_num(np.concatenate(self._waiting), posinf=0)
+        self._waiting = []
         echoes -= min(0.0, float(echoes.min()))  # Samples in dB may be negative.
         white = float(np.percentile(echoes[::4, ::4], _WHITE_PERCENTILE)) or 1.0
         self._white = _LEVEL_MEMORY * (self._white or white) + (1 - _LEVEL_MEMORY) * white
@@ -75,7 +81,7 @@ def write_waterfall(path: Path, readings: Iterable[Reading]) -> None:
             strip.close()
 
 
-def view(path: Path, line: Line, sighted: Sighted) -> View | None:
+def view(path: Path, line: Line, sighted: Sighted) -> RawPings | None:
     """The pings round a sighting. None if they were not kept."""
     ping, time_s = sighted.anchor.ping, sighted.anchor.time_s
     if not path.exists() or (abeam := at_ping(line, ping, time_s)) is None:
@@ -87,7 +93,9 @@ def view(path: Path, line: Line, sighted: Sighted) -> View | None:
             return None
         centre = heard[np.abs(heard["time_s"] - time_s).argmin()]
         halves = {side: _half(archive, side, rows, centre) for side, rows in sides.items()}
-    image = np.c_[halves[Side.PORT][0][:, ::-1], halves[Side.STARBOARD][0]]
+    port, _ = halves[Side.PORT]
+    starboard, _ = halves[Side.STARBOARD]
+    image = np.c_[port[:, ::-1], starboard]
     columns_a_m = _SAMPLES / centre["range_m"]
     near = line.track[max(abeam - _SHOWN_PINGS, 0) : abeam + _SHOWN_PINGS]
     altitudes_m = dict(near[["ping", "altitude_m"]].tolist())
@@ -99,21 +107,23 @@ def view(path: Path, line: Line, sighted: Sighted) -> View | None:
     ]
     slant_m = np.hypot(sighted.range_m or 0, np.nan_to_num(altitudes_m[ping]))
     column = _SAMPLES + slant_m * columns_a_m * (-1 if sighted.side == "port" else 1)
-    return View(image, bottom, (float(column), _SHOWN_PINGS // 2))
+    return RawPings(image, bottom, (float(column), _SHOWN_PINGS // 2))
 
 
 def _half(
     archive: zipfile.ZipFile, side: Side, rows: np.ndarray, centre: np.void
 ) -> tuple[np.ndarray, np.ndarray]:
     """One side's pings, all at the range scale of the centre's, and their numbers."""
-    image, numbers = np.zeros((_SHOWN_PINGS, _SAMPLES), np.uint8), np.full(_SHOWN_PINGS, np.nan)
+    image = np.zeros((_SHOWN_PINGS, _SAMPLES), np.uint8)
+    numbers = np.full(_SHOWN_PINGS, np.nan)
     if not len(rows):
         return image, numbers
     middle = np.lexsort((rows["ping"] != centre["ping"], np.abs(rows["time_s"] - centre["time_s"])))
     wanted = middle[0] - _SHOWN_PINGS // 2 + np.arange(_SHOWN_PINGS)
     shown = (wanted >= 0) & (wanted < len(rows))
     wanted = wanted[shown]
-    first, last = wanted[0] // _PINGS, wanted[-1] // _PINGS
+    first = wanted[0] // _PINGS
+    last = wanted[-1] // _PINGS
     files = (archive.read(f"{side.name}-{number}.jpg") for number in range(first, last + 1))
     pings = np.concatenate([cv2.imdecode(np.frombuffer(each, np.uint8), 0) for each in files])
     across = np.arange(_SAMPLES) * (centre["range_m"] / rows["range_m"][wanted])[:, None]
