@@ -14,6 +14,8 @@ from sonar_nav_tr.route import Route
 
 CONFIRMED = 6.0
 """The evidence that a new position needs, and its least lead over any rival."""
+HOPEFUL = CONFIRMED / 2
+"""A hypothesis with this much evidence is worth steering by, and ends the search for shapes."""
 _RIVAL_WEIGHT = 1.5
 _MAX_HYPOTHESES = 6
 _SAME_PLACE_CELLS, _SAME_PLACE_GATE = 2.0, 22.5

@@ -47,8 +47,9 @@ class Echoes(NamedTuple):
         current = error[leg.current_x] + 1j * error[leg.current_y]
         slope = error[SLOPE.start] + 1j * error[SLOPE.start + 1]
         axes, latency_s = np.exp(1j * turn), error[leg.latency]
-        place, heading = self.past.when(trail.elapsed_s - latency_s)
-        reckoned, heading = axes * place, axes * heading
+        latencies_s, which = np.unique(latency_s[:, 0], return_inverse=True)
+        place, heading = self.past.when(trail.elapsed_s - latencies_s[:, None])
+        reckoned, heading = axes * place[which], axes * heading[which]
         vehicle = (1 + error[leg.speed]) * reckoned + current * (trail.elapsed_s - latency_s)
         lever = (trail.nadir - trail.place) / trail.heading
         lever = lever + error[leg.ahead] + 1j * error[leg.port]
@@ -56,7 +57,7 @@ class Echoes(NamedTuple):
         # Ranges run along the slope from its nearest point, which is uphill of the sonar.
         rise = (slope * to_port.conj()).real
         down_slope_m = self.port_m * (1 + error[leg.range]) + trail.altitude_m * rise
-        return vehicle + heading * lever + to_port * down_slope_m / np.hypot(1, rise)
+        return vehicle + heading * lever + to_port * (down_slope_m / np.sqrt(1 + rise**2))
 
 
 class Fit:

@@ -6,6 +6,7 @@ sound really went, and one affine map a leg is fitted to that. The two maps give
 
 import math
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -31,6 +32,14 @@ _DOUBT_MEMORY, _TURN_MEMORY = 0.7, 0.85
 """The share of each that is left after a fix."""
 
 
+class _Linearisation(NamedTuple):
+    live: np.ndarray
+    """(COUNT + 1, points): the true places of the echoes, for a state and its nudges."""
+    taught: np.ndarray
+    matrix: np.ndarray
+    jacobian: np.ndarray
+
+
 class Placement:
     """Of one view, near one belief."""
 
@@ -49,6 +58,7 @@ class Placement:
         trail = _counted_from(trail, self._node, route.elapsed_s[belief.node])
         self._taught = self._under_view(Echoes.across(trail, reach_m, trail), belief.mean[None])
         self._live_fit, self._taught_fit = Fit(self._live), Fit(self._taught)
+        self._linearisations: dict[bytes, _Linearisation] = {}
 
     def _under_view(self, taught: Echoes, state: np.ndarray) -> Echoes:
         """Those that lie nearest to the live ones, weighted by how near."""
@@ -65,15 +75,27 @@ class Placement:
 
     def matrices(self, states: np.ndarray) -> np.ndarray:
         """(states, 3, 3): from (column, row) of the view to the route frame."""
+        return self._fitted(states, self._live_true(states), self._taught.true(states, TAUGHT, 0.0))
+
+    def _fitted(self, states: np.ndarray, live: np.ndarray, taught: np.ndarray) -> np.ndarray:
         turn = states[:, YAW] - self._query.view.pose.yaw
-        live = self._live_fit.to(self._live_true(states), turn)
-        taught = self._taught_fit.to(self._taught.true(states, TAUGHT, 0.0), 0 * turn)
-        return _shift(self._node) @ np.linalg.solve(taught, live) @ self._from_cells
+        live_map, taught_map = self._live_fit.to(live, turn), self._taught_fit.to(taught, 0 * turn)
+        return _shift(self._node) @ np.linalg.solve(taught_map, live_map) @ self._from_cells
 
     def linearised(self, state: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The matrix, and the (6, COUNT) warp that each unknown gives it."""
-        matrices = self.matrices(nudged(state))
-        return matrices[0], self._query.axes.warp(matrices[0], matrices[1:]).T / NUDGE
+        near = self._linearisation(state)
+        return near.matrix, near.jacobian
+
+    def _linearisation(self, state: np.ndarray) -> _Linearisation:
+        """It is kept, since predicting, weighing and correcting all start from the same state."""
+        if (key := state.tobytes()) not in self._linearisations:
+            states = nudged(state)
+            live, taught = self._live_true(states), self._taught.true(states, TAUGHT, 0.0)
+            matrices = self._fitted(states, live, taught)
+            jacobian = self._query.axes.warp(matrices[0], matrices[1:]).T / NUDGE
+            self._linearisations[key] = _Linearisation(live, taught, matrices[0], jacobian)
+        return self._linearisations[key]
 
     def predicted(self, belief: Belief) -> Prediction:
         matrix, jacobian = self.linearised(belief.mean)
@@ -102,11 +124,9 @@ class Placement:
 
     def _misfit(self, belief: Belief) -> np.ndarray:
         """The covariance of what the model leaves out."""
-        states = nudged(belief.mean)
-        variance = self._live_fit.left_m2(self._live_true(states), belief.covariance)
-        variance += self._taught_fit.left_m2(
-            self._taught.true(states, TAUGHT, 0.0), belief.covariance
-        )
+        near = self._linearisation(belief.mean)
+        variance = self._live_fit.left_m2(near.live, belief.covariance)
+        variance += self._taught_fit.left_m2(near.taught, belief.covariance)
         crossing = math.sin(belief.mean[YAW] - self._node_yaw) ** 2
         variance += (_CROSSED_M * crossing) ** 2 + (_TURNED_M * self._query.turned) ** 2
         return np.eye(6) * variance / self._query.view.grid.resolution_m**2

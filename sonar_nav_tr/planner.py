@@ -46,18 +46,36 @@ class Waypoints(NamedTuple):
 
 def plan(route: Route, start: Pose, node: int, home: bool, config: GuidanceConfig) -> Waypoints:
     """`start` has the vehicle's course for its yaw, and `node` is the branch that it is on."""
-    taught = _taught(route)[:: -1 if home else 1]
+    ahead = ahead_of(route, start, node, home, config)
+    return Waypoints(*flyable(start, ahead, config.min_turn_radius).T)
+
+
+def ahead_of(
+    route: Route, start: Pose, node: int, home: bool, config: GuidanceConfig
+) -> np.ndarray:
+    """(n, 5): the fields of Waypoints, for the taught track from beside `start` to its end."""
+    taught = _taught(route)[::-1] if home else _taught(route)
     # The node picks the branch where the route crosses itself.
     is_other_branch = np.abs(Waypoints(*taught.T).node - node) > _BRANCH_NODES
     cost = np.hypot(*(taught[:, :2] - start[:2]).T) + _OTHER_BRANCH_M * is_other_branch
-    ahead = _without_loops(taught[min(int(cost.argmin()), len(taught) - 2) :], config, home)
-    path, done = _join(start, ahead, config.min_turn_radius)
-    while (corner := _next_corner(path, done, config.min_turn_radius)) is not None:
-        leave = max(done, corner - math.ceil(config.min_turn_radius / SPACING_M))
-        pose = Pose(path[leave, 0], path[leave, 1], _courses(path[: leave + 1, :2])[-1])
-        rest, joined = _join(pose, path[min(corner + 1, len(path) - 2) :], config.min_turn_radius)
+    first = min(int(cost.argmin()), len(taught) - 2)
+    return _without_loops(taught[first:], config, home)
+
+
+def flyable(start: Pose, ahead: np.ndarray, radius_m: float) -> np.ndarray:
+    """The same rows, with a join from `start`, and with no turn tighter than the radius."""
+    path, done = _join(start, ahead, radius_m)
+    while (corner := _next_corner(path, done, radius_m)) is not None:
+        leave = max(done, corner - math.ceil(radius_m / SPACING_M))
+        beyond = path[min(corner + 1, len(path) - 2) :]
+        rest, joined = _join(pose_at(path[: leave + 1], -1), beyond, radius_m)
         path, done = np.r_[path[:leave], rest], leave + joined
-    return Waypoints(*path.T)
+    return path
+
+
+def pose_at(path: np.ndarray, index: int) -> Pose:
+    """On rows that start with x and y, facing along them."""
+    return Pose(path[index, 0], path[index, 1], _courses(path[:, :2])[index])
 
 
 def _taught(route: Route) -> np.ndarray:

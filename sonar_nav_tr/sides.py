@@ -3,6 +3,8 @@
 import math
 from collections import deque
 
+import numpy as np
+
 from sonar_core.ping import Side
 from sonar_nav_tr.localizer import Estimate, State
 from sonar_nav_tr.route import Route
@@ -56,5 +58,5 @@ class Sides:
 
 
 def sides_of(view: View) -> set[Side]:
-    to_port = -view.rows_from_track()[view.grey > 0]
+    to_port = (view.track_rows() - np.arange(len(view.grey))[:, None])[view.grey > 0]
     return {side for side in Side if (side * to_port > 0).sum() > _LEAST_SHARE * len(to_port)}

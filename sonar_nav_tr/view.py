@@ -84,12 +84,11 @@ class View:
             return self.pose.yaw
         return math.atan2(last.y - first.y, last.x - first.x)
 
-    def rows_from_track(self) -> np.ndarray:
-        """(rows, columns) float32: how many rows below the vehicle's track each cell is."""
+    def track_rows(self) -> np.ndarray:
+        """(columns,) float32: the row that the vehicle's track has in each column."""
         x, y = self.grid.to_cells(self.pose[:2])
         slope = np.clip(math.tan(self.grid.origin.yaw - self.course), -1, 1)
-        track_row = y + slope * (np.arange(self.grid.shape[1]) - x)
-        return np.arange(self.grid.shape[0], dtype="f4")[:, None] - track_row.astype("f4")
+        return (y + slope * (np.arange(self.grid.shape[1]) - x)).astype(np.float32)
 
     def halved(self) -> "View":
         rows, columns = (max(1, side // 2) for side in self.grid.shape)

@@ -234,7 +234,7 @@ def test_it_comes_home_without_a_dvl_and_measures_the_current():
 
 
 def test_the_turn_for_home_shows_the_calibration_and_the_route_keeps_it(tmp_path):
-    mission = missions.mission(100, ["uncalibrated"])
+    mission = missions.mission(101, ["uncalibrated"])
     result = closed_loop.fly(mission, tmp_path / "route")
     assert result.has_arrived and result.home_m < 1
     with Route.open(tmp_path / "route") as route:

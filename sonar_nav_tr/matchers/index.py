@@ -12,7 +12,7 @@ import numpy as np
 
 from sonar_core.grid import Grid
 from sonar_core.pose import Pose, wrap
-from sonar_nav_tr.matchers.features import READINGS, features
+from sonar_nav_tr.matchers.features import HALF, READINGS, Features
 from sonar_nav_tr.matchers.surfaces import Piece, Rotations, Surface, Trial, surfaces
 from sonar_nav_tr.route import Route
 from sonar_nav_tr.view import View
@@ -229,8 +229,9 @@ class Index:
         canvas = np.zeros((len(READINGS), *grid.shape), np.float32)
         for view in views:
             part, window = grid.window(view.grid.corners())
+            features = Features(view, HALF)
             for plane, relief in zip(canvas, READINGS, strict=True):
-                drawn = part.sample(features(view, 0.5, relief), view.grid)
+                drawn = part.sample(features.read(relief), view.grid)
                 np.copyto(plane[window], drawn, where=drawn != 0)
         piece = Piece(nodes, grid, (canvas * 60).astype(np.int8))
         if (len(self._pieces) + 1) * math.prod(piece.torus) > _KEPT_SPECTRA_CELLS:

@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 MIN_SCORE = 3.3
+_NOTABLE_SCORE = MIN_SCORE - 1
+"""Lower scores can neither be the peak nor rival it."""
 _PEAK_SIGMA = 0.8
 """The half width of a correlation peak, in cells."""
 _OUTLIER_COST = 14.0
@@ -27,7 +29,7 @@ def find_peak(scores: np.ndarray, prior: np.ndarray) -> Peak | None:
 
     None if the best peak is weak, on the rim, a ridge, or one of several.
     """
-    places = np.argwhere(scores > MIN_SCORE - 1)
+    places = np.transpose(np.unravel_index(np.flatnonzero(scores > _NOTABLE_SCORE), scores.shape))
     if not len(places):
         return None
     middle, widened = np.array(scores.shape) // 2, prior + _PEAK_SIGMA**2 * np.eye(3)

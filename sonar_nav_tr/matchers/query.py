@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from sonar_core.frame import Track
-from sonar_nav_tr.matchers.features import features, is_textured
+from sonar_nav_tr.matchers.features import Features, is_textured
 from sonar_nav_tr.matchers.repetition import Sides, repetition
 from sonar_nav_tr.matchers.warp import Axes
 from sonar_nav_tr.trail import Sounding, Trail
@@ -27,12 +27,16 @@ class Query:
         """The trail with the previous view's before it, on the same clock."""
 
     @cached_property
+    def _readings(self) -> Features:
+        return Features(self.view)
+
+    @cached_property
     def features(self) -> np.ndarray:
-        return features(self.view)
+        return self._readings.read(relief=True)
 
     @cached_property
     def reflectivity(self) -> np.ndarray:
-        return features(self.view, relief=False)
+        return self._readings.read(relief=False)
 
     def read(self, relief: bool) -> np.ndarray:
         return self.features if relief else self.reflectivity
@@ -43,7 +47,7 @@ class Query:
 
     @cached_property
     def sides(self) -> Sides:
-        return Sides.of(self.view, self.features)
+        return Sides(self.view, self.features)
 
     @cached_property
     def repetition(self) -> float:

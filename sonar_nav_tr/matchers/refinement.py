@@ -1,6 +1,8 @@
 """From a correlation peak to the affine map that fits best, by Gauss and Newton's method."""
 
 from collections.abc import Callable
+from functools import lru_cache
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -27,10 +29,10 @@ def refined(
     """`taught_at` draws the taught features on the view's cells, for a matrix such as `start`'s."""
     patches, matrix = _Patches(seen.shape, axes), start.matrix
     restraint = np.linalg.inv(start.covariance + np.eye(6) * _SHAPE_SLACK_CELLS**2)
-    seen_slopes = _slopes(seen)
+    picture = _Picture.of(seen)
     for _ in range(_STEPS):
         taught = taught_at(matrix)
-        information, pull = _normal_equations(seen, seen_slopes, taught, patches)
+        information, pull = _normal_equations(picture, _Picture.of(taught), patches)
         strayed = axes.warp(start.matrix, matrix)
         step = np.linalg.solve(information + restraint, pull - restraint @ strayed)
         if np.abs(step).max() < _SETTLED_CELLS:
@@ -66,7 +68,8 @@ class _Patches:
         """(patches, 3): how far each term of a warp moves each patch."""
 
     def means(self, image: np.ndarray) -> np.ndarray:
-        return cv2.resize(image, self._counts, interpolation=cv2.INTER_AREA).ravel().astype(float)
+        across = image @ _averaging(image.shape[1], self._counts[0])
+        return (_averaging(image.shape[0], self._counts[1]).T @ across).ravel().astype(float)
 
     def of(self, seen: np.ndarray, taught: np.ndarray, matrix: np.ndarray, score: float) -> Patches:
         x, y = transform(matrix, self._middles).T
@@ -75,32 +78,49 @@ class _Patches:
         return Patches(x + 1j * y, scores, chance / max(chance.sum(), 1e-9))
 
 
+@lru_cache(32)
+def _averaging(cells: int, parts: int) -> np.ndarray:
+    """(cells, parts): the share that each cell has in the mean of each of some equal parts."""
+    edges = np.linspace(0, cells, parts + 1)
+    before_edge = np.clip(edges - np.arange(cells)[:, None], 0, 1)
+    return (np.diff(before_edge) * parts / cells).astype(np.float32)
+
+
+class _Picture(NamedTuple):
+    valid: np.ndarray
+    smooth: np.ndarray
+    """Smoothed as the slopes are, or each step would overshoot."""
+    slopes: list[np.ndarray]
+    """Along the rows, and down the columns."""
+
+    @classmethod
+    def of(cls, features: np.ndarray) -> "_Picture":
+        slopes = [cv2.Sobel(features, -1, *order, scale=1 / 8) for order in ((1, 0), (0, 1))]
+        return cls(features != 0, cv2.GaussianBlur(features, (3, 3), 0), slopes)
+
+
 def _normal_equations(
-    seen: np.ndarray, seen_slopes: list[np.ndarray], taught: np.ndarray, patches: _Patches
+    seen: _Picture, taught: _Picture, patches: _Patches
 ) -> tuple[np.ndarray, np.ndarray]:
     """The information that two pictures hold on the warp between them, and its pull on it."""
-    shared = cv2.erode(((seen != 0) & (taught != 0)).view(np.uint8), None).astype(np.float32)
-    slopes = [each * shared for each in _slopes(taught)]
+    shared = cv2.erode((seen.valid & taught.valid).view(np.uint8), None).astype(np.float32)
+    along, down = slopes = [each * shared for each in taught.slopes]
+    pairs = list(zip(slopes, seen.slopes, strict=True))
     # Speckle differs between the legs, so only the slopes that both have curve the peak.
-    common = sum(cv2.sumElems(a * b)[0] for a, b in zip(slopes, seen_slopes, strict=True))
-    own = sum(cv2.sumElems(each * each)[0] for each in slopes)
+    common = sum(float(np.vdot(slope, other)) for slope, other in pairs)
+    own = sum(float(np.vdot(slope, slope)) for slope in slopes)
     if common <= 0:
         return np.zeros((6, 6)), np.zeros(6)
-    # Smoothed as the slopes are, or each step would overshoot.
-    seen, taught = (cv2.GaussianBlur(each, (3, 3), 0) for each in (seen, taught))
-    basis, pairs = patches.basis, zip(slopes, seen_slopes, strict=True)
-    pulls = [patches.means(seen * slope - taught * shared * other) / 2 for slope, other in pairs]
-    by_patch = np.hstack([pull[:, None] * basis for pull in pulls])
-    energies = [[patches.means(a * b) for b in slopes] for a in slopes]
-    curvature = np.block([[basis.T * each @ basis for each in row] for row in energies])
-    curvature *= common / own
+    under = taught.smooth * shared
+    pulls = [patches.means(seen.smooth * slope - under * other) / 2 for slope, other in pairs]
+    pull = (np.array(pulls) @ patches.basis).ravel()
+
+    crossed = patches.means(along * down)
+    energies = np.array([[patches.means(along**2), crossed], [crossed, patches.means(down**2)]])
+    blocks = (patches.basis.T * energies[:, :, None]) @ patches.basis
+    curvature = blocks.transpose(0, 2, 1, 3).reshape(6, 6) * common / own
     # The patches' disagreement measures the noise, whatever its cause.
-    scatter = float(np.square(pulls).sum() / np.trace(curvature[2::3, 2::3]))
-    freedom = int(np.count_nonzero(energies[0][0]))
-    scatter *= freedom / max(freedom - 3, 0.5)
-    return curvature / max(scatter, 1e-9), by_patch.sum(axis=0) / max(scatter, 1e-9)
-
-
-def _slopes(image: np.ndarray) -> list[np.ndarray]:
-    """Along the rows, and down the columns."""
-    return [cv2.Sobel(image, -1, *order, scale=1 / 8) for order in ((1, 0), (0, 1))]
+    scatter = float(np.square(pulls).sum() / curvature[SHIFT, SHIFT].sum())
+    freedom = int(np.count_nonzero(energies[0, 0]))
+    scatter = max(scatter * freedom / max(freedom - 3, 0.5), 1e-9)
+    return curvature / scatter, pull / scatter

@@ -10,9 +10,10 @@ from scipy import fft
 from sonar_core.filters import resize
 from sonar_nav_tr.matchers.features import is_textured
 from sonar_nav_tr.matchers.peak import MIN_SCORE, Peak, find_peak
+from sonar_nav_tr.matchers.pictures import at, sampled
 from sonar_nav_tr.matchers.query import Query
 from sonar_nav_tr.matchers.refinement import refined, starting_covariance
-from sonar_nav_tr.matchers.taught_seabed import TaughtSeabed, at, sampled
+from sonar_nav_tr.matchers.taught_seabed import TaughtSeabed
 from sonar_nav_tr.matchers.warp import (
     ACROSS,
     ALONG,
@@ -30,6 +31,8 @@ TURN = (math.radians(1.0), math.radians(6.0))
 _SEARCHED_SIGMAS = 3
 _TURN_STEPS_A_CELL = 1.5
 _BLOCKS = 10
+_MASK_STEP = 4
+"""Cells between those that show how much of two pictures overlaps."""
 _LEAST_SHARED_CELLS = 500
 
 
@@ -109,10 +112,14 @@ class Registration:
         blocks = _split(seen, height)
         weights = _split(np.square(self._under) * self._shared, height).sum(axis=(1, 2))
         windows = np.lib.stride_tricks.sliding_window_view(self._taught, size)[::height, 0]
-        spectra = fft.rfft2(windows) * fft.rfft2(blocks, size).conj()
+        used = np.flatnonzero(blocks.any(axis=(1, 2)) & windows.any(axis=(1, 2)))
+        blocks, weights, windows = blocks[used], weights[used], windows[used]
+        # The rows that pad a block are 0, and need no transform of their own.
+        block_spectra = fft.fft(fft.rfft(blocks, size[1]), size[0], axis=1)
+        spectra = fft.rfft2(windows) * block_spectra.conj()
 
         # Each block is short enough for a turn to be only a shift along the track.
-        middles = (np.arange(_BLOCKS) + 0.5) * height - 0.5
+        middles = (used + 0.5) * height - 0.5
         pivot_row = float(np.average(middles, weights=weights))
         arm = math.sqrt(np.average((middles - pivot_row) ** 2, weights=weights) + height**2 / 12)
         steps = math.ceil(self._turn * arm * _TURN_STEPS_A_CELL)
@@ -120,9 +127,9 @@ class Registration:
         shifts = turns[:, None] * (middles - pivot_row) + (self._pad - reach)
         correlation = _combine(spectra, shifts, size[1], 2 * reach + 1)
 
-        energy = math.sqrt(float(np.square(seen[self._shared]).sum()) * float(weights.sum()))
+        energy = math.sqrt(float(np.vdot(seen * self._shared, seen)) * float(weights.sum()))
         self._similarity = float(np.clip(correlation.max() / energy, 0, 1))
-        chance = _chance(spectra, windows, weights, np.count_nonzero(blocks, axis=(1, 2)))
+        chance = _chance(spectra, windows, weights, (blocks != 0).sum(axis=(1, 2)))
         rows, columns = np.add(seen.shape, 2 * reach)
         growth = _growth(seen, self._taught[:rows, self._pad - reach :][:, :columns])
 
@@ -138,10 +145,7 @@ class Registration:
 def _growth(seen: np.ndarray, taught: np.ndarray) -> np.ndarray:
     """(columns, rows, 1): how much more chance gives at shifts that overlap more seabed."""
     shifts = np.subtract(taught.shape, seen.shape) + 1
-    small = [
-        resize((each != 0).astype(np.float32), tuple(-(-side // 4) for side in each.shape))
-        for each in (taught, seen)
-    ]
+    small = [(each[::_MASK_STEP, ::_MASK_STEP] != 0).astype(np.float32) for each in (taught, seen)]
     shared = resize(cv2.matchTemplate(*small, cv2.TM_CCORR), tuple(shifts))
     return np.sqrt(np.maximum(shared / max(shared[tuple(shifts // 2)], 1), 1)).T[..., None]
 

@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from sonar_core.filters import resize
-from sonar_nav_tr.matchers.taught_seabed import at, sampled
+from sonar_nav_tr.matchers.pictures import at, sampled, spectrum_of, spread
 
 Drawing = Callable[[np.ndarray, tuple[int, int]], np.ndarray]
 """Gives the taught features for a matrix and a shape."""
@@ -59,7 +59,7 @@ def best_shifts(
     windows = matrices @ _HALVED @ at(-reach, -reach)
     canvas, to_canvas = _canvas(draw, windows, height, width)
 
-    spectrum = cv2.dft(np.pad(halved, ((0, height - rows), (0, width - columns))))
+    spectrum = spectrum_of(halved, (height, width))
     found = []
     for matrix, window in zip(matrices, windows, strict=True):
         taught = cv2.dft(sampled(canvas, to_canvas @ window, (height, width)))
@@ -67,7 +67,7 @@ def best_shifts(
         correlation = cv2.idft(product, flags=cv2.DFT_REAL_OUTPUT)
         near = correlation[: 2 * reach + 1, : 2 * reach + 1]
         _, peak, _, (column, row) = cv2.minMaxLoc(near)
-        chance = max(_spread(correlation), _spread(near), 1e-6)
+        chance = max(spread(correlation), spread(near), 1e-6)
         found.append(Placed(peak / chance, matrix @ at(2 * (column - reach), 2 * (row - reach))))
     return found
 
@@ -84,7 +84,3 @@ def _canvas(
     matrix = windows[0] @ at(*low)
     fine = draw(matrix @ np.linalg.inv(_HALVED), (2 * rows, 2 * columns))
     return resize(fine, (rows, columns)), np.linalg.inv(matrix)
-
-
-def _spread(values: np.ndarray) -> float:
-    return cv2.meanStdDev(values)[1].item()

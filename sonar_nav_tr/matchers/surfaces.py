@@ -12,8 +12,8 @@ from scipy import fft
 
 from sonar_core.grid import Grid
 from sonar_core.pose import Pose, transform
-from sonar_nav_tr.matchers.features import READINGS, features
-from sonar_nav_tr.matchers.taught_seabed import sampled
+from sonar_nav_tr.matchers.features import HALF, READINGS, Features
+from sonar_nav_tr.matchers.pictures import sampled, spectrum_of
 from sonar_nav_tr.view import View
 
 _KEPT_SPECTRA = 100
@@ -39,9 +39,7 @@ class Piece(NamedTuple):
     """Of each reading, kept only while memory allows."""
 
     def spectrum(self, reading: int) -> np.ndarray:
-        padded = np.zeros(self.torus, np.float32)
-        padded[: self.grid.shape[0], : self.grid.shape[1]] = self.features[reading]
-        return cv2.dft(padded)
+        return spectrum_of(self.features[reading], self.torus)
 
     @property
     def torus(self) -> tuple[int, int]:
@@ -57,7 +55,7 @@ class Rotations:
 
     def __init__(self, view: View) -> None:
         self.whole, self.view = view, view.halved()
-        self._features = [features(self.view, 0.5, relief) for relief in READINGS]
+        self._features = list(map(Features(self.view, HALF).read, READINGS))
         self.course, self.shape = view.course, np.eye(3)
         """The shape is a distortion that is taken out first, in the odometry's frame."""
         # One step moves the ends of the swath by under two cells.

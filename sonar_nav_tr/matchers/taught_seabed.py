@@ -2,21 +2,23 @@
 
 from functools import lru_cache
 
-import cv2
 import numpy as np
 
 from sonar_core.pose import transform
-from sonar_nav_tr.matchers.features import features
+from sonar_nav_tr.matchers.features import Features
+from sonar_nav_tr.matchers.pictures import at, sampled
 from sonar_nav_tr.route import Route
 
 NEIGHBOURS = 12
+_KEPT_FEATURES = 256
+"""Pictures of about 100 kB: both readings of 2 km, or of the places that a search tries."""
 
 
 class TaughtSeabed:
     def __init__(self, route: Route) -> None:
         self.route = route
-        self._features = lru_cache(64)(
-            lambda node, relief: features(route.view(node), relief=relief)
+        self._features = lru_cache(_KEPT_FEATURES)(
+            lambda node, relief: Features(route.view(node)).read(relief)
         )
 
     def draw(
@@ -38,14 +40,3 @@ class TaughtSeabed:
                 drawn = sampled(self._features(index, relief), to_node @ at(left, top), part.shape)
                 np.copyto(part, drawn, where=drawn != 0)
         return canvas
-
-
-def sampled(image: np.ndarray, matrix: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    """`matrix` takes each (column, row) of the result to the image's."""
-    flags = cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR
-    return cv2.warpAffine(image, matrix[:2], shape[::-1], flags=flags)
-
-
-def at(column: float, row: float) -> np.ndarray:
-    """From the cells of a window that starts at this cell to those of the whole."""
-    return np.array([[1.0, 0.0, column], [0.0, 1.0, row], [0.0, 0.0, 1.0]])

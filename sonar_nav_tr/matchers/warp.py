@@ -5,6 +5,7 @@ Each is the root mean square distance, in cells, that one kind of change moves t
 
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 STRETCH_ALONG, SKEW, ALONG, SHEAR, STRETCH_ACROSS, ACROSS = range(6)
@@ -23,12 +24,12 @@ class Axes(NamedTuple):
 
     @classmethod
     def of(cls, seen: np.ndarray) -> "Axes":
-        moments = []
-        for counts in (seen.sum(axis=0) + 1e-9, seen.sum(axis=1) + 1e-9):
-            middle = np.average(np.arange(len(counts)), weights=counts)
-            variance = np.average((np.arange(len(counts)) - middle) ** 2, weights=counts)
-            moments.append((middle, max(np.sqrt(variance), 1.0)))
-        return cls(*np.transpose(moments))
+        moments = cv2.moments(seen.view(np.uint8))
+        if not (cells := moments["m00"]):
+            return cls.of(np.ones_like(seen))
+        middle = np.array([moments["m10"], moments["m01"]]) / cells
+        variances = np.array([moments["mu20"], moments["mu02"]]) / cells
+        return cls(middle, np.sqrt(np.maximum(variances, 1.0)))
 
     @property
     def matrix(self) -> np.ndarray:
