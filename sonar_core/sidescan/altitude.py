@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sonar_core.filters import column_means, fill_gaps, row_means, smooth_series
+from sonar_core.filters import fill_gaps, row_means, smooth_series
 from sonar_core.ping import Side
 from sonar_core.sidescan.bottom import COLUMNS, track_bottom
 from sonar_core.sidescan.echoes import Echoes
@@ -46,7 +46,7 @@ class FirstReturn:
         column_m = longest.range_m / columns
         for side, (time_s, echoes) in sides.items():
             width = max(round(echoes.range_m / column_m), 1)
-            keys, rows = row_means(column_means(echoes.values, width), _row_of(time_s))
+            keys, rows = row_means(echoes.narrowed(width), _row_of(time_s))
             rows = np.pad(rows, ((0, 0), (0, columns - width)), constant_values=np.nan)
             # The first row may lack pings that it had the last time.
             first = 1 if int(keys[0]) in self._rows[side] else 0

@@ -59,8 +59,13 @@ def log_level(echoes: np.ndarray) -> np.ndarray:
     """Log amplitude, kept finite where the echo is 0. NaN stays."""
     some = echoes.ravel()[:: (echoes.size // _SAMPLED) | 1]
     heard = some[some > 0]
-    darkest = _DARKEST * float(np.quantile(heard, _TYPICAL)) if heard.size else 0.0
+    darkest = _DARKEST * _typical(heard) if heard.size else 0.0
     return np.log(np.maximum(echoes, np.float32(max(darkest, 1e-30))))
+
+
+def _typical(heard: np.ndarray) -> float:
+    """As `np.quantile`, which takes several times as long over so few values."""
+    return float(np.interp(_TYPICAL * (len(heard) - 1), np.arange(len(heard)), np.sort(heard)))
 
 
 def rise(echoes: np.ndarray) -> np.ndarray:
@@ -73,12 +78,14 @@ def rise(echoes: np.ndarray) -> np.ndarray:
     if echoes.shape[1] < 4 * lasting:
         return np.zeros(echoes.shape, np.float32)
     level = log_level(echoes)
-    unheard = np.isnan(level).astype(np.float32)
-    level = np.nan_to_num(level)
+    unheard = np.isnan(level)
+    level[unheard] = 0
     before = _mean_from(level, edge, back=edge)
     later = _mean_from(level, lasting - edge, back=-edge)
     after = np.minimum(_mean_from(level, edge), later)
-    measured = _mean_from(unheard, edge + lasting, back=edge) < 1e-4
+    measured = np.ones(level.shape, bool)
+    if unheard.any():
+        measured = _mean_from(unheard.astype(np.float32), edge + lasting, back=edge) < 1e-4
     measured[:, : max(edge, round(echoes.shape[1] * _BLANKED_SHARE))] = False
     measured[:, -lasting:] = False
     return (after - before) * measured

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sonar_core.amplitude import to_amplitude
-from sonar_core.filters import resize
+from sonar_core.filters import column_means, resize
 from sonar_core.ping import Ping
 
 _MAX_SAMPLES_A_CELL = 64
@@ -35,6 +35,12 @@ class Echoes(NamedTuple):
     @property
     def range_m(self) -> float:
         return self.values.shape[1] * self.step_m
+
+    def narrowed(self, columns: int) -> np.ndarray:
+        """The values, averaged to that many ranges. NaN where they were mostly NaN."""
+        if np.isnan(self.values).any():
+            return column_means(self.values, columns)
+        return resize(self.values, (len(self.values), columns))
 
     def coarsened(self, resolution_m: float) -> "Echoes":
         """In odd groups, so that each mean is centred on a sample of the coarser axis."""

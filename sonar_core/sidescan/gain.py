@@ -22,6 +22,9 @@ _ANGLES = np.arange(_ANGLE_STEP / 2, 5.5, _ANGLE_STEP)
 _LOG_RANGES = np.arange(-3.0, 8.0, _RANGE_STEP)
 _FADE_M = MEMORY_M / 3
 _ROUNDS = 6
+_RANGE_SMOOTHING, _ANGLE_SMOOTHING = 1.0, 0.7
+"""In bins."""
+_LIT_QUANTILE = 0.7
 _OUTLIER, _SHADOW_WEIGHT = 0.15, 0.02
 
 
@@ -79,7 +82,7 @@ def log_of_heard(amplitude: np.ndarray) -> np.ndarray:
 
 def typical_level(levels: np.ndarray) -> np.ndarray:
     """The median of each column of log levels, outside shadow. NaN for an empty column."""
-    lit = levels > column_quantile(levels, 0.7) + SHADOW
+    lit = levels > column_quantile(levels, _LIT_QUANTILE) + SHADOW
     return column_quantile(np.where(lit, levels, np.nan), 0.5)
 
 
@@ -88,16 +91,37 @@ def _fit(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Robust backfitting of log level = beam[angle] + loss[range]."""
     beam, loss = np.nan_to_num(fill_gaps(typical_level(levels))), np.zeros(len(_LOG_RANGES))
-    seen = ~np.isnan(levels)
-    rows, angle_bins = np.nonzero(seen)
-    weight, range_bins = recency[rows, 0], range_bins[seen]
-    residual = levels[seen].astype(float) - beam[angle_bins]
-    for table, bins, smoothing in [(loss, range_bins, 1.0), (beam, angle_bins, 0.7)] * _ROUNDS:
-        trust = weight / np.maximum(np.abs(residual), _OUTLIER)
-        trust[residual < SHADOW] *= _SHADOW_WEIGHT
-        sums = [np.bincount(bins, values, len(table)) for values in (trust * residual, trust)]
-        total, count = gaussian_filter1d(np.array(sums, float), smoothing)
-        change = np.nan_to_num(fill_gaps(total / np.where(count > 0, count, np.nan)))
-        table += change
-        residual -= change[bins]
+    # Angle by angle, so that each angle's levels lie together and are quick to add up.
+    seen = ~np.isnan(levels.T)
+    angle_bins, rows = np.nonzero(seen)
+    weight, range_bins = recency[rows, 0], range_bins.T[seen]
+    residual = levels.T[seen].astype(float) - beam[angle_bins]
+    angles, starts = np.unique(angle_bins, return_index=True)
+    for _ in range(_ROUNDS):
+        terms = _weighted(residual, weight)
+        sums = np.array([np.bincount(range_bins, each, len(loss)) for each in terms], float)
+        change = _smoothed_mean(sums, _RANGE_SMOOTHING)
+        loss += change
+        residual -= change[range_bins]
+
+        sums = np.zeros((2, len(beam)))
+        sums[:, angles] = [np.add.reduceat(each, starts) for each in _weighted(residual, weight)]
+        change = _smoothed_mean(sums, _ANGLE_SMOOTHING)
+        beam += change
+        residual -= change[angle_bins]
     return beam, loss
+
+
+def _weighted(residual: np.ndarray, weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each residual times its trust, and that trust. Outliers and shadows have little."""
+    trust = weight / np.maximum(np.abs(residual), _OUTLIER)
+    trust[residual < SHADOW] *= _SHADOW_WEIGHT
+    return trust * residual, trust
+
+
+def _smoothed_mean(sums: np.ndarray, sigma_bins: float) -> np.ndarray:
+    """From (2, bins) sums of weighted residuals and of weights. Empty bins are interpolated."""
+    total, count = gaussian_filter1d(sums, sigma_bins)
+    if not len(filled := np.flatnonzero(count > 0)):
+        return np.zeros(len(count))
+    return np.interp(np.arange(len(count)), filled, total[filled] / count[filled])

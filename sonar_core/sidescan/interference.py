@@ -25,7 +25,7 @@ def without_interference(echoes: np.ndarray) -> np.ndarray:
     if len(echoes) < 2:
         return echoes
     pulse = np.ones((1, _PULSE_SAMPLES), np.uint8)
-    heard = np.nan_to_num(echoes)
+    heard = cv2.patchNaNs(echoes.copy(), 0)
     level = cv2.blur(heard, (2 * _PULSE_SAMPLES - 1, 1))
     beside = np.maximum(*_neighbours(level))
     beside[beside <= 0] = np.inf

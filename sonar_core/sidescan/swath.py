@@ -77,11 +77,12 @@ class Swath:
         ping = _invert(columns - (rows - solved[:, None]) * np.tan(skew), grid.shape[1])
         ping = cv2.resize(ping, (grid.shape[1], blocks * _ROWS_A_SOLVE))[: len(span)]
 
-        ground_m = self.side * (rows - span[:, None]) * grid.resolution_m / np.cos(skew)
-        crossings = (np.hypot(ground_m, self.seabed_m) / self.echoes.step_m).astype(np.float32)
+        ground_m = (rows - span[:, None]) * (self.side * grid.resolution_m / np.cos(skew))
+        slant_m = np.sqrt(ground_m**2 + self.seabed_m**2)
+        crossings = (slant_m / self.echoes.step_m).astype(np.float32)
         crossings[ground_m < BLIND * self.seabed_m] = np.nan
         crossings[:, self.time_s < since_s] = np.nan
-        row = np.broadcast_to(np.arange(len(span))[:, None], ping.shape)
+        row = np.broadcast_to(np.arange(len(span), dtype=np.float32)[:, None], ping.shape)
         sample = look_up(crossings, row, ping)
         for index in np.flatnonzero(self.after_gap):
             sample[(ping > index - 1) & (ping < index)] = np.nan
