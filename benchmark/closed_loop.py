@@ -23,6 +23,8 @@ from sonar_sim.truth import RouteTruth
 from sonar_sim.vehicle import Vehicle
 
 SONAR = SonarConfig(step_m=0.125)
+INSIDE_95 = 5.991
+"""Chi-squared with two degrees of freedom."""
 _PATIENCE = 4
 """A return that takes this many times as long as the way out has no ending."""
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from benchmark import closed_loop
-from benchmark.closed_loop import Mission, Result
+from benchmark.closed_loop import INSIDE_95, Mission, Result
 from sonar_nav_tr.localizer import State
 from sonar_sim.config import SeabedConfig
 from sonar_sim.objects import Thing
@@ -20,7 +20,6 @@ LENGTH_M = 600
 HARDSHIPS = ("no DVL", "uncalibrated", "slope", "waves", "pinger")
 TRAPS = ("featureless home", "featureless turn", "twins", "dead side", "dead sonar")
 _HARDSHIP_CHANCE, _TRAP_CHANCE = 0.4, 0.08
-_INSIDE_95 = 5.991
 
 
 def mission(seed: int, conditions: Collection[str]) -> Mission:
@@ -78,7 +77,7 @@ def mixed(seed: int) -> list[str]:
 
 
 def hardship(name: str, runs: list[Result]) -> dict:
-    inside = np.concatenate([each.mahalanobis for each in runs]) <= _INSIDE_95
+    inside = np.concatenate([each.mahalanobis for each in runs]) <= INSIDE_95
     return {
         "case": name,
         "data": "simulated",
@@ -87,6 +86,7 @@ def hardship(name: str, runs: list[Result]) -> dict:
         "home_within_1_m": sum(each.nearest_home_m <= 1 for each in runs),
         "worst_home_m": round(max(each.nearest_home_m for each in runs), 2),
         "inside_95_ellipse": round(float(inside.mean()), 3),
+        "latencies_s": [each.measured.get("latency_s correction") for each in runs],
     }
 
 

@@ -26,6 +26,7 @@ from sonar_sim.sidescan import Sidescan
 
 PLACE_M, OFFSETS = 48.0, (0.0, 0.1, 0.2, 0.4)
 _PING_M, _WATER_M = 0.18, 28.0
+_ALTITUDE_M, _RETURN_ALTITUDE_M = 6.0, 7.5
 
 Method = Callable[[Frame], float]
 """Metres along the route, or NaN."""
@@ -33,7 +34,8 @@ Method = Callable[[Frame], float]
 
 def leg(seabed: Seabed, places: int, offset_m: float, back: bool, seed: int) -> list[Frame]:
     """A straight run, cut into places. The return is 1.5 m higher, with odometry of its own."""
-    sonar, altitude_m = Sidescan(seabed, SONAR, seed, _WATER_M), 6 + 1.5 * back
+    sonar = Sidescan(seabed, SONAR, seed, _WATER_M)
+    altitude_m = _RETURN_ALTITUDE_M if back else _ALTITUDE_M
     start = Pose(places * PLACE_M, offset_m, np.pi) if back else Pose()
 
     def readings() -> Iterator:

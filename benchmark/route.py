@@ -230,6 +230,8 @@ def closed_loops(seeds: range = SEEDS) -> Iterator[dict]:
     plans = (closed_loop.plain_mission(seed) for seed in seeds)
     flown = [(closed_loop.fly(each), closed_loop.reckoned_home_m(each)) for each in plans]
     runs, reckoned_m = zip(*flown, strict=True)
+    on_track = [each.off_track_m <= 2 for each in runs]
+    inside = np.concatenate([each.mahalanobis for each in runs]) <= closed_loop.INSIDE_95
     yield {
         "case": "closed loop",
         "data": "simulated",
@@ -238,15 +240,9 @@ def closed_loops(seeds: range = SEEDS) -> Iterator[dict]:
         "home_within_1_m": sum(each.home_m <= 1 for each in runs),
         "worst_home_m": round(max(each.home_m for each in runs), 2),
         "dead_reckoning_median_m": round(float(np.median(reckoned_m)), 1),
-        "return_within_2_m": round(
-            float((np.concatenate([each.off_track_m for each in runs]) <= 2).mean()), 3
-        ),
-        "worst_run_within_2_m": round(
-            min(float((each.off_track_m <= 2).mean()) for each in runs), 3
-        ),
-        "inside_95_ellipse": round(
-            float((np.concatenate([each.mahalanobis for each in runs]) <= 5.991).mean()), 3
-        ),
+        "return_within_2_m": round(float(np.concatenate(on_track).mean()), 3),
+        "worst_run_within_2_m": round(min(float(each.mean()) for each in on_track), 3),
+        "inside_95_ellipse": round(float(inside.mean()), 3),
     }
 
 

@@ -17,6 +17,7 @@ from sonar_nav_tr.calibration import Calibration
 from sonar_nav_tr.config import LocalizerConfig
 from sonar_nav_tr.route import Route
 from sonar_nav_tr.scatter import Scatter
+from sonar_nav_tr.taught_track import PLAIN_STEP_M, TaughtTrack
 from sonar_nav_tr.trail import NOMINAL_SPEED_M_S, Sounding, duration_s
 from sonar_nav_tr.unknowns import COUNT, LIVE, PLACE, POSE, SLOPE, TAUGHT, YAW, LegIndices, X, Y
 
@@ -45,13 +46,6 @@ _EASE[POSE] = 100.0, 100.0, 1.0
 _EASE[TAUGHT.current] = _EASE[LIVE.current] = 0.2
 _EASE[LIVE.range], _EASE[SLOPE] = 0.07, 0.01
 """The sizes of changes that count as equal on a straight."""
-
-_PLAIN_STEP_M = 40.0
-"""A node that is this much further along the route than the vehicle went is on another branch."""
-_BRANCH_COST, _MAX_BRANCH_COST_M = 0.1, 15.0
-"""Drift has moved the other branch: each metre skipped counts as this much distance, to a limit."""
-_CROSSING_COST_M = 8.0
-"""Seabed seen from another direction looks different, so a parallel node is worth a detour."""
 
 
 class Step(NamedTuple):
@@ -121,8 +115,8 @@ class Belief:
         """The live leg's current and calibration, for people to read."""
         missed = self.current(LIVE)
         return {
-            "current that odometry misses (m/s)": f"{missed.real:+.2f}, {missed.imag:+.2f}",
-            "speed correction": f"{self.mean[LIVE.speed]:+.1%}",
+            "current that odometry misses (m/s)": f"{missed.real:+z.2f}, {missed.imag:+z.2f}",
+            "speed correction": f"{self.mean[LIVE.speed]:+z.1%}",
             **self.calibration(LIVE).describe(),
         }
 
@@ -137,7 +131,9 @@ class Belief:
     def moved(self, step: Step, route: Route, config: LocalizerConfig) -> "Belief":
         """After a step, and at the node that it is then beside."""
         moved = self._reckoned(step, config)
-        return moved.at_node(moved._nearest(route, _length(step.move)), route, config)
+        place, yaw = complex(*moved.mean[PLACE]), moved.mean[YAW]
+        node = moved._taught.nearest_node(route, place, yaw, _length(step.move))
+        return moved.at_node(node, route, config)
 
     def _reckoned(self, step: Step, config: LocalizerConfig) -> "Belief":
         mean, jacobian, distance_m = self.mean.copy(), np.eye(COUNT), _length(step.move)
@@ -149,18 +145,23 @@ class Belief:
         jacobian[PLACE, LIVE.speed] = _xy(reckoned)
         jacobian[PLACE, LIVE.current] = np.eye(2) * step.duration_s
 
+        blind_m = max(self.blind_m + math.copysign(distance_m, step.duration_s), 0.0)
         noise = self._wander(LIVE, distance_m, step.duration_s, config)
         noise[SLOPE, SLOPE] = np.eye(2) * _SLOPE_WALK**2 * distance_m
-        # A gyro's drift is steady, so its standard deviation grows with the distance.
-        blind_m = max(self.blind_m + math.copysign(distance_m, step.duration_s), 0.0)
-        drift = _heading_drift(config) ** 2 * abs(blind_m**2 - self.blind_m**2)
-        drift *= self._allowance
+        # An error of heading that builds up over the step swings the place by half of it.
         swing = np.r_[_xy(0.5j * through_water), 1]
-        noise[POSE, POSE] += (drift + _HEADING_WALK**2 * distance_m) * np.outer(swing, swing)
+        heading_variance = self._heading_variance(distance_m, blind_m, config)
+        noise[POSE, POSE] += heading_variance * np.outer(swing, swing)
         noise += np.diag(SLIP**2) * self.doubt * distance_m / _SLIP_M
         covariance = jacobian @ self.covariance @ jacobian.T + noise
         turned = self.turned + step.move.yaw
         return replace(self, mean=mean, covariance=covariance, blind_m=blind_m, turned=turned)
+
+    def _heading_variance(self, step_m: float, blind_m: float, config: LocalizerConfig) -> float:
+        """What a step adds, if it ends `blind_m` from the last fix."""
+        # A gyro's drift is steady, so its standard deviation grows with the distance.
+        drift = _heading_drift(config) ** 2 * abs(blind_m**2 - self.blind_m**2)
+        return drift * self._allowance + _HEADING_WALK**2 * step_m
 
     def at_node(self, node: int, route: Route, config: LocalizerConfig) -> "Belief":
         """The same place, measured from another node. The route drifted between the two."""
@@ -170,7 +171,7 @@ class Belief:
         apart_s = float(route.elapsed_s[node] - route.elapsed_s[self.node])
         apart_m = route.apart_m(node, self.node)
         noise = self._wander(TAUGHT, apart_m, -apart_s, config)
-        if (skipped_m := apart_m - _PLAIN_STEP_M) > 0:
+        if (skipped_m := apart_m - PLAIN_STEP_M) > 0:
             # A steady drift turns the route about the mean place of the stretch that is skipped.
             first, last = sorted((node, self.node))
             pivot = route.places[first : last + 1].mean()
@@ -206,19 +207,9 @@ class Belief:
         noise[PLACE, PLACE] += np.eye(2) * _POSITION_WALK_M**2 * distance_m / 2
         return noise
 
-    def _drift(self, apart: np.ndarray | complex, apart_s: np.ndarray | float) -> np.ndarray:
-        """How much further the taught vehicle truly went than the route says."""
-        return self.mean[TAUGHT.speed] * apart + self.current(TAUGHT) * apart_s
-
-    def _nearest(self, route: Route, travel_m: float) -> int:
-        apart = route.places - route.places[self.node]
-        places = route.places + self._drift(apart, route.elapsed_s - route.elapsed_s[self.node])
-        apart_m = route.apart_m(slice(None), self.node)
-        skipped_m = np.maximum(apart_m - 2 * travel_m - _PLAIN_STEP_M, 0)
-        cost_m = np.abs(places - complex(*self.mean[PLACE]))
-        cost_m += np.minimum(_BRANCH_COST * skipped_m, _MAX_BRANCH_COST_M)
-        cost_m += _CROSSING_COST_M * np.abs(np.sin(route.poses[:, 2] - self.mean[YAW]))
-        return int(cost_m.argmin())
+    @property
+    def _taught(self) -> TaughtTrack:
+        return TaughtTrack(self.node, self.mean[TAUGHT.speed], self.current(TAUGHT))
 
     def sounded(self, sounding: Sounding) -> "Belief":
         reckoned = cmath.rect(1 + self.mean[LIVE.speed], self.mean[YAW]) * sounding.travel
@@ -229,9 +220,8 @@ class Belief:
         expected = (jacobian @ self.covariance @ jacobian.T).item() + _SOUNDING_SIGMA**2
         # Where the slope along the track changes, that across it is likely to have changed too.
         covariance = self.covariance.copy()
-        covariance[SLOPE, SLOPE] += np.eye(2) * max(
-            surprise.item() ** 2 - _SURPRISING * expected, 0
-        )
+        unexplained = max(surprise.item() ** 2 - _SURPRISING * expected, 0)
+        covariance[SLOPE, SLOPE] += np.eye(2) * unexplained
         widened = replace(self, covariance=covariance)
         noise = np.array([[_SOUNDING_SIGMA**2]])
         return widened.given(jacobian, surprise, noise, self.learnable(jacobian))
@@ -269,26 +259,12 @@ class Belief:
 
     def on_route(self, route: Route) -> tuple[Pose, np.ndarray]:
         """The pose and its covariance in the route frame, by the nearest point of the track."""
-        trail = route.trail.at(route.entries_round(self.node, _PLAIN_STEP_M))
-        apart = trail.place - route.places[self.node]
-        apart_s = trail.elapsed_s - route.elapsed_s[self.node]
-        offsets = complex(*self.mean[PLACE]) - trail.place - self._drift(apart, apart_s)
-        entry = int(np.abs(offsets).argmin())
-        velocity = complex(trail.velocity[entry])
-        drifting = complex(self._drift(velocity, 1.0))
-        over_ground = velocity + drifting
-        timing = over_ground / max(abs(over_ground) ** 2, 0.01)
-        """Seconds along the track for each metre that the place moves."""
-        abreast_s = apart_s[entry] + (offsets[entry] * timing.conjugate()).real
-        low_s, high_s = apart_s[max(entry - 2, 0)], apart_s[min(entry + 2, len(apart_s) - 1)]
-        if not low_s <= abreast_s <= high_s:
-            abreast_s, timing = min(max(abreast_s, low_s), high_s), 0j
-        abreast = apart[entry] + velocity * (abreast_s - apart_s[entry])
-
-        x, y = (self.mean[PLACE] - _xy(self._drift(abreast, abreast_s))).tolist()
+        taught = self._taught
+        abreast = taught.abreast(route, complex(*self.mean[PLACE]))
+        x, y = (self.mean[PLACE] - _xy(taught.drift(abreast.apart, abreast.apart_s))).tolist()
         jacobian = np.eye(COUNT)[POSE]
-        jacobian[PLACE] -= _drift_jacobian(abreast, abreast_s)
-        jacobian[PLACE] -= np.outer(_xy(drifting), _xy(timing)) @ jacobian[PLACE]
+        jacobian[PLACE] -= _drift_jacobian(abreast.apart, abreast.apart_s)
+        jacobian[PLACE] -= np.outer(_xy(abreast.drifting), _xy(abreast.timing)) @ jacobian[PLACE]
         return Pose(x, y, wrap(self.mean[YAW])), jacobian @ self.covariance @ jacobian.T
 
     def offset_from(self, route: Route, entry: int) -> tuple[np.ndarray, np.ndarray]:
@@ -297,7 +273,7 @@ class Belief:
         apart = place - route.places[self.node]
         apart_s = route.trail.elapsed_s[entry] - route.elapsed_s[self.node]
         jacobian = np.eye(COUNT)[PLACE] - _drift_jacobian(apart, apart_s)
-        offset = self.mean[PLACE] - _xy(place + self._drift(apart, apart_s))
+        offset = self.mean[PLACE] - _xy(place + self._taught.drift(apart, apart_s))
         return offset, jacobian @ self.covariance @ jacobian.T
 
 

@@ -12,6 +12,7 @@ MOUNT_SIGMAS = np.array([0.5, 0.5, 0.4, math.radians(1.5), 0.02])
 """Of a vehicle that nobody has measured, in the order of `Calibration.mean`."""
 _NAMES = ("sonar_x_m", "sonar_y_m", "latency_s", "sonar_yaw_deg", "range_scale")
 _UNITS = np.array([1, 1, 1, math.degrees(1), 1])
+_LEAST_SHOWN_SIGMA = 0.01
 _SIGNIFICANT_SIGMAS = 3.5
 _MEASURED_SHARE = 0.6
 """An error counts as measured once its standard deviation is under this share of the first."""
@@ -37,7 +38,7 @@ class Calibration(NamedTuple):
         measured = self.sigmas < _MEASURED_SHARE * MOUNT_SIGMAS
         rows = zip(_NAMES, self.mean * _UNITS, self.sigmas * _UNITS, measured, strict=True)
         return {
-            f"{name} correction": f"{value:+.3f} +/- {sigma:.3f}"
+            f"{name} correction": _with_error(value, sigma)
             for name, value, sigma, shown in rows
             if shown
         }
@@ -48,3 +49,9 @@ class Calibration(NamedTuple):
         wrong = np.abs(self.mean) > _SIGNIFICANT_SIGMAS * self.sigmas
         rows = zip(_NAMES, (given + self.mean * _UNITS).tolist(), wrong, strict=True)
         return {name: round(value, 3) for name, value, shown in rows if shown}
+
+
+def _with_error(value: float, sigma: float) -> str:
+    """To the place of the error's first digit, and one more."""
+    decimals = max(1 - math.floor(math.log10(max(sigma, _LEAST_SHOWN_SIGMA))), 0)
+    return f"{value:+z.{decimals}f} +/- {sigma:.{decimals}f}"

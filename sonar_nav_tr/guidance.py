@@ -16,7 +16,9 @@ from sonar_nav_tr.unknowns import pose_variances
 
 _SEARCH_POINTS = 15
 _GOAL_CLEARANCE_M = 8.0
-_NEXT_LEG_POINTS = 20
+_LEAD_IN_M = 2.5 * _GOAL_CLEARANCE_M
+"""The end of a leg, which may be near its last pose."""
+_NEXT_LEG_POINTS, _LEG_STEP_POINTS = 20, 5
 _OFF_PATH_RADII = 3
 """A vehicle that is this many turn radii from its path is given a new one."""
 _TEACHING_COVARIANCE = pose_variances(0.1, 0.06)
@@ -123,9 +125,8 @@ class Guidance:
         distances = np.hypot(self.path.x[near] - self.pose.x, self.path.y[near] - self.pose.y)
         self.progress += int(distances.argmin())
         # The next leg goes out before this one ends, since Nav2 stops at the end of a goal.
-        if self.leg is None or self.leg.stop < min(
-            self.progress + _NEXT_LEG_POINTS, len(self.path.x)
-        ):
+        needed = min(self.progress + _NEXT_LEG_POINTS, len(self.path.x))
+        if self.leg is None or self.leg.stop < needed:
             end = _leg_end(self.path.points, self.progress)
             if self.leg is None or end > self.leg.stop:
                 self.leg = range(self.progress, end)
@@ -135,8 +136,8 @@ class Guidance:
 
 def _leg_end(points: np.ndarray, start: int) -> int:
     """Nav2 ends a goal near its last pose, so a leg must not pass near its own end earlier."""
-    lead_in = math.ceil(2.5 * _GOAL_CLEARANCE_M / SPACING_M)
-    for end in range(min(len(points), start + LEG_POINTS), start + lead_in, -5):
+    lead_in = math.ceil(_LEAD_IN_M / SPACING_M)
+    for end in range(min(len(points), start + LEG_POINTS), start + lead_in, -_LEG_STEP_POINTS):
         earlier = points[start : end - lead_in]
         if np.hypot(*(earlier - points[end - 1]).T).min() > _GOAL_CLEARANCE_M:
             return end

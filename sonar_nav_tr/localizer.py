@@ -148,7 +148,8 @@ class Localizer:
         if self._is_astray and queries[-1].features.any():
             effort, self._failed_searches = self._failed_searches, self._failed_searches + 1
         is_hopeful = any(each.history.evidence > HOPEFUL for each in self._others)
-        return self._search.found(queries, self.position, effort, effort > 0 and not is_hopeful)
+        reshape = effort > 0 and not is_hopeful
+        return self._search.found(queries, self.position, effort, reshape)
 
     def _follow_leader(self, leader: Hypothesis, step: Step, query: Query) -> None:
         if leader.history.is_recent:

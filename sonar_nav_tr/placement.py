@@ -21,7 +21,8 @@ from sonar_nav_tr.unknowns import LIVE, TAUGHT, YAW, X, Y
 _ITERATIONS = 3
 _GATE = 16.8
 """Chi-squared with six degrees of freedom, at 99%."""
-_LIVE_PINGS = 9
+_LIVE_PINGS, _TAUGHT_PINGS = 9, 100
+_SETTLED_CELLS = 1.0
 _CLEAR_SCORE = 14.0
 """A bent view that scores less may have matched in part only."""
 _CROSSED_M, _TURNED_M = 0.5, 0.5
@@ -54,7 +55,7 @@ class Placement:
         self._from_cells = _shift(-here) @ view.grid.matrix()
 
         self._node, self._node_yaw = complex(route.places[belief.node]), route.poses[belief.node, 2]
-        trail = route.trail.at(route.entries_round(belief.node, reach_m, most=100))
+        trail = route.trail.at(route.entries_round(belief.node, reach_m, most=_TAUGHT_PINGS))
         trail = _counted_from(trail, self._node, route.elapsed_s[belief.node])
         self._taught = self._under_view(Echoes.across(trail, reach_m, trail), belief.mean[None])
         self._live_fit, self._taught_fit = Fit(self._live), Fit(self._taught)
@@ -65,7 +66,8 @@ class Placement:
         apart_m = np.abs(taught.true(state, TAUGHT, 0.0).T - self._live_true(state)).min(axis=1)
         kept = np.argsort(apart_m)[: 2 * len(self._live.weight)]
         spacing_m = np.diff(RANGES).max() * self._query.reach_m / 2
-        weight = taught.weight[kept] / (1 + (apart_m[kept] / max(spacing_m, apart_m.min())) ** 4)
+        remoteness = apart_m[kept] / max(spacing_m, apart_m.min())
+        weight = taught.weight[kept] / (1 + remoteness**4)
         return Echoes(taught.trail.at(kept), taught.port_m[kept], weight, taught.past)
 
     def _live_true(self, states: np.ndarray) -> np.ndarray:
@@ -79,7 +81,8 @@ class Placement:
 
     def _fitted(self, states: np.ndarray, live: np.ndarray, taught: np.ndarray) -> np.ndarray:
         turn = states[:, YAW] - self._query.view.pose.yaw
-        live_map, taught_map = self._live_fit.to(live, turn), self._taught_fit.to(taught, 0 * turn)
+        live_map = self._live_fit.to(live, turn)
+        taught_map = self._taught_fit.to(taught, np.zeros_like(turn))
         return _shift(self._node) @ np.linalg.solve(taught_map, live_map) @ self._from_cells
 
     def linearised(self, state: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -113,7 +116,7 @@ class Placement:
             innovation = missed + jacobian @ (state - belief.mean)
             doubted, widened = _doubted(belief, jacobian, innovation, noise)
             updated = doubted.given(jacobian, innovation, widened, belief.learnable(jacobian))
-            settled = np.abs(jacobian @ (updated.mean - state)).max() < 1
+            settled = np.abs(jacobian @ (updated.mean - state)).max() < _SETTLED_CELLS
             state = updated.mean
             if settled:
                 break

@@ -46,13 +46,11 @@ class Waypoints(NamedTuple):
 
 def plan(route: Route, start: Pose, node: int, home: bool, config: GuidanceConfig) -> Waypoints:
     """`start` has the vehicle's course for its yaw, and `node` is the branch that it is on."""
-    ahead = ahead_of(route, start, node, home, config)
-    return Waypoints(*flyable(start, ahead, config.min_turn_radius).T)
+    ahead = _ahead(route, start, node, home, config)
+    return Waypoints(*_flyable(start, ahead, config.min_turn_radius).T)
 
 
-def ahead_of(
-    route: Route, start: Pose, node: int, home: bool, config: GuidanceConfig
-) -> np.ndarray:
+def _ahead(route: Route, start: Pose, node: int, home: bool, config: GuidanceConfig) -> np.ndarray:
     """(n, 5): the fields of Waypoints, for the taught track from beside `start` to its end."""
     taught = _taught(route)[::-1] if home else _taught(route)
     # The node picks the branch where the route crosses itself.
@@ -62,20 +60,20 @@ def ahead_of(
     return _without_loops(taught[first:], config, home)
 
 
-def flyable(start: Pose, ahead: np.ndarray, radius_m: float) -> np.ndarray:
+def _flyable(start: Pose, ahead: np.ndarray, radius_m: float) -> np.ndarray:
     """The same rows, with a join from `start`, and with no turn tighter than the radius."""
     path, done = _join(start, ahead, radius_m)
     while (corner := _next_corner(path, done, radius_m)) is not None:
         leave = max(done, corner - math.ceil(radius_m / SPACING_M))
         beyond = path[min(corner + 1, len(path) - 2) :]
-        rest, joined = _join(pose_at(path[: leave + 1], -1), beyond, radius_m)
+        rest, joined = _join(_last_pose(path[: leave + 1]), beyond, radius_m)
         path, done = np.r_[path[:leave], rest], leave + joined
     return path
 
 
-def pose_at(path: np.ndarray, index: int) -> Pose:
-    """On rows that start with x and y, facing along them."""
-    return Pose(path[index, 0], path[index, 1], _courses(path[:, :2])[index])
+def _last_pose(path: np.ndarray) -> Pose:
+    """Of rows that start with x and y, facing along them."""
+    return Pose(path[-1, 0], path[-1, 1], _courses(path[:, :2])[-1])
 
 
 def _taught(route: Route) -> np.ndarray:
@@ -104,14 +102,15 @@ def _without_loops(path: np.ndarray, config: GuidanceConfig, home: bool) -> np.n
 
 def _join(start: Pose, path: np.ndarray, radius_m: float) -> tuple[np.ndarray, int]:
     """The path from `start`, and the index at which it is back on `path`."""
+    is_at_end = math.dist(start[:2], path[-1, :2]) < _CROSSING_M
+    if is_at_end and len(path) * SPACING_M < 2 * _CROSSING_M:
+        return np.r_[[[*start[:2], *path[-1, 2:]]], path[-1:]], 1
     reach_m = _JOIN_RADII * radius_m + 2 * math.dist(start[:2], path[0, :2])
     near = path[: math.ceil(reach_m / SPACING_M) + 2, :2]
     ends = np.c_[near, _courses(near)].tolist()
     options = [Dubins.between(start, Pose(*end), radius_m) for end in ends]
     costs = [each.length_m - _PROGRESS_WORTH * SPACING_M * i for i, each in enumerate(options)]
     best = int(np.argmin(costs))
-    if math.dist(start[:2], path[-1, :2]) < _CROSSING_M and len(path) * SPACING_M < 2 * _CROSSING_M:
-        return np.r_[[[*start[:2], *path[-1, 2:]]], path[-1:]], 1
     curve = options[best].points(SPACING_M)
     passed = path[np.linspace(0, best, len(curve)).astype(int), 2:]
     return np.r_[np.c_[curve, passed], path[best:]], len(curve)

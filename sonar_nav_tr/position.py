@@ -92,9 +92,8 @@ class Position(NamedTuple):
             return None
         adrift = is_adrift(route, 0)
         belief = Belief(*unknowns.on_a_later_dive(config, adrift, route.calibration), 0, adrift)
-        share = math.hypot(
-            *unknowns.odometry_sigmas(config, adrift)[1:], math.radians(_COMPASS_DEG)
-        )
+        _, current_sigma, speed_sigma = unknowns.odometry_sigmas(config, adrift)
+        share = math.hypot(current_sigma, speed_sigma, math.radians(_COMPASS_DEG))
         sigma_m = math.hypot(_SATELLITE_M, share * fix.since_m)
         belief = belief.put_at(pose, unknowns.pose_variances(sigma_m, _COMPASS_DEG), 0)
         belief = belief.at_node(route.nearest(pose.x, pose.y), route, config)

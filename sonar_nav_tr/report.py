@@ -1,5 +1,6 @@
 """The teach-and-repeat sections of a report."""
 
+import math
 from contextlib import closing
 
 import cv2
@@ -14,9 +15,12 @@ from sonar_core.report.page import Section
 from sonar_nav_tr.localizer import Estimate, Localizer, State
 from sonar_nav_tr.navigator import Navigator
 from sonar_nav_tr.route import Route
-from sonar_nav_tr.view import GREY_A_NEPER, View
+from sonar_nav_tr.view import GREY_A_NEPER, TYPICAL_GREY, View
 
 _MAX_VIEWS, _PAIRS, _MAP_CELLS = 120, 4, 1600
+_LEAST_VIEWS, _PAIR_NEIGHBOURS, _PAIR_GAP_CELLS = 8, 3, 4
+_NOISE_SCORE, _HEAT_A_SCORE, _MATRIX_PIXELS = 3, 36, 480
+_GREY_A_SIGMA, _LEAST_SPREAD = 40, GREY_A_NEPER / 16
 _MATRIX_NODES = 60_000
 """Nodes times rows of the similarity matrix, which bounds its cost on a long route."""
 
@@ -34,7 +38,7 @@ class Leg:
     def add(self, frame: Frame, estimate: Estimate) -> None:
         if len(self.estimates) % self._stride == 0:
             self._views[len(self.estimates)] = View.from_frame(frame, self._route.cell_m)
-        if len(self._views) > min(_MAX_VIEWS, max(8, _MATRIX_NODES // len(self._route))):
+        if len(self._views) > min(_MAX_VIEWS, max(_LEAST_VIEWS, _MATRIX_NODES // len(self._route))):
             self._stride *= 2
             self._views = {i: view for i, view in self._views.items() if i % self._stride == 0}
         self.estimates.append(estimate)
@@ -85,25 +89,24 @@ class Leg:
         for index, view in self._views.items():
             turn = np.nan_to_num(self.estimates[index].pose.yaw - view.pose.yaw)
             rows.append(self._localizer.index.similarities(view, float(turn)))
-        heat = cv2.applyColorMap(
-            cv2.convertScaleAbs(np.maximum(np.array(rows) - 3, 0), alpha=36), cv2.COLORMAP_INFERNO
-        )
-        heat = cv2.resize(
-            heat[..., ::-1], (max(480, heat.shape[1]), 480), interpolation=cv2.INTER_NEAREST
-        )
+        levels = cv2.convertScaleAbs(np.maximum(np.array(rows) - _NOISE_SCORE, 0) * _HEAT_A_SCORE)
+        heat = cv2.applyColorMap(levels, cv2.COLORMAP_INFERNO)[..., ::-1]
+        size = max(_MATRIX_PIXELS, heat.shape[1]), _MATRIX_PIXELS
+        heat = cv2.resize(heat, size, interpolation=cv2.INTER_NEAREST)
         return figures.picture("Similarity of each frame (down) to each node (across)", heat)
 
     def _pairs(self) -> list[figures.Figure]:
         tracked = [i for i in self._views if self.estimates[i].state == State.TRACKING]
         pairs = []
-        for index in tracked[len(tracked) // (2 * _PAIRS) :: -(-len(tracked) // _PAIRS) or 1]:
+        stride = max(math.ceil(len(tracked) / _PAIRS), 1)
+        for index in tracked[len(tracked) // (2 * _PAIRS) :: stride]:
             view, estimate = self._views[index], self.estimates[index]
             grid = view.grid._replace(origin=estimate.pose @ view.pose.inverse() @ view.grid.origin)
-            near = range(max(estimate.node - 3, 0), min(estimate.node + 4, len(self._route)))
+            near = self._route.neighbours(estimate.node, _PAIR_NEIGHBOURS)
             taught = View.joined([self._route.view(node) for node in near])
             both = [
                 grid.sample(taught.grey, taught.grid, True).T,
-                np.zeros((4, len(view.grey)), np.uint8),
+                np.zeros((_PAIR_GAP_CELLS, len(view.grey)), np.uint8),
                 view.grey.T,
             ]
             caption = (
@@ -144,5 +147,7 @@ def route_map(route: Route, lines: list[figures.Line]) -> figures.Figure:
 
 
 def _stretched(grey: np.ndarray) -> np.ndarray:
-    spread = max(float(grey[grey > 0].std()) if grey.any() else 0, GREY_A_NEPER / 16)
-    return (np.clip(128 + (grey - 128.0) * 40 / spread, 1, 255) * (grey > 0)).astype(np.uint8)
+    seen = grey > 0
+    spread = max(float(grey[seen].std()) if seen.any() else 0, _LEAST_SPREAD)
+    stretched = TYPICAL_GREY + (grey.astype(float) - TYPICAL_GREY) * _GREY_A_SIGMA / spread
+    return (np.clip(stretched, 1, 255) * seen).astype(np.uint8)

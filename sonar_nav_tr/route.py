@@ -1,5 +1,6 @@
 """A taught route: one file, a node for each frame, with imagery read when it is needed."""
 
+import math
 import os
 import shutil
 import struct
@@ -214,7 +215,7 @@ class Route:
         trail_m, centre = self._now.trail_m, self._now.centres[node]
         first, last = np.searchsorted(trail_m, trail_m[centre] + np.array([-reach_m, reach_m]))
         first, last = max(first - 1, 0), min(last + 1, len(trail_m))
-        return slice(first, last, -((first - last) // most))
+        return slice(first, last, math.ceil((last - first) / most))
 
     def track(self) -> tuple[Track, np.ndarray]:
         """The whole taught track, and the node of each of its entries."""

@@ -41,7 +41,8 @@ class Sides:
             return self._on_route(route, estimate.node, estimate.pose.yaw)
         if estimate.state == State.SEARCHING and is_back is not None:
             node = len(route) // 2
-            return self._on_route(route, node, route.poses[node, 2] + math.pi * is_back)
+            turn = math.pi if is_back else 0.0
+            return self._on_route(route, node, route.poses[node, 2] + turn)
         return []
 
     def _on_route(self, route: Route, node: int, yaw: float) -> list[str]:
@@ -58,5 +59,6 @@ class Sides:
 
 
 def sides_of(view: View) -> set[Side]:
-    to_port = (view.track_rows() - np.arange(len(view.grey))[:, None])[view.grey > 0]
+    rows, columns = np.nonzero(view.grey)
+    to_port = view.track_rows()[columns] - rows
     return {side for side in Side if (side * to_port > 0).sum() > _LEAST_SHARE * len(to_port)}

@@ -12,6 +12,7 @@ from sonar_nav_tr.route import Route
 from sonar_nav_tr.view import View
 
 _CRUMB_M, _CRUMBS_A_NODE, _MAX_CRUMBS = 1.0, 16, 100_000
+_NO_PING = -1.0
 _FRAME_LAG_S = 90.0
 """A frame comes at most this long after the travel that it shows has ended."""
 _FRAME_CRUMBS = 200
@@ -84,5 +85,6 @@ def _blanks(trail: list[Odometry], cell_m: float) -> list[View]:
     for start in range(0, len(trail), _CRUMBS_A_NODE):
         time_s, x, y, yaw, z, _, _ = np.array(trail[start : start + _CRUMBS_A_NODE]).T
         unknown = np.full(len(x), np.nan)
-        views.append(View.blank(Track(time_s, 0 * x - 1, x, y, yaw, -z, x, y, unknown), cell_m))
+        track = Track(time_s, np.full(len(x), _NO_PING), x, y, yaw, -z, x, y, unknown)
+        views.append(View.blank(track, cell_m))
     return views

@@ -62,15 +62,17 @@ class Tracker:
 
     def _matched(self, start: Start, history: History, query: Query) -> tuple[Match, bool]:
         """The match, and whether it read the detail as relief."""
-        node, tried = start.prior.node, {}
+        node, tried = start.prior.node, []
         for relief in self._readings(start, history, query):
-            tried[relief] = Registration(query, self._seabed, node, start.predicted, relief)
-            if tried[relief].score >= _SUFFICIENT_SCORE:
+            tried.append(Registration(query, self._seabed, node, start.predicted, relief))
+            if tried[-1].score >= _SUFFICIENT_SCORE:
                 break
-        best = max(tried.values(), key=lambda each: each.score)
-        if best.score >= (MIN_SCORE if history.is_recent else _LEAST_FIRST_SCORE):
+        best = max(tried, key=lambda each: each.score)
+        least_score = MIN_SCORE if history.is_recent else _LEAST_FIRST_SCORE
+        if best.score >= least_score:
             return best.fixed(), best.relief
-        return tried[True].missed(), True
+        as_relief = next(each for each in tried if each.relief)
+        return as_relief.missed(), as_relief.relief
 
     def _readings(self, start: Start, history: History, query: Query) -> list[bool]:
         """Seabed between two tracks that lie apart is seen from opposite sides.

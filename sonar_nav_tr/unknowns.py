@@ -8,6 +8,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from sonar_nav_tr.calibration import MOUNT_SIGMAS, Calibration
 from sonar_nav_tr.config import LocalizerConfig
@@ -77,8 +78,8 @@ def on_a_later_dive(
     """The same, given the calibration that was `kept` with the route."""
     kept = kept or Calibration.assumed(config)
     current_x, current_y, speed = odometry_sigmas(config, adrift)
-    shared = np.diag(np.r_[0, 0, speed, 0 * MOUNT_SIGMAS] ** 2)
-    shared[3:, 3:] = kept.covariance
+    # The vehicle is the same on both dives, and the current is not.
+    shared = block_diag(np.zeros((2, 2)), speed**2, kept.covariance)
     changes = np.r_[current_x, current_y, _REFIT_SHARE * speed, _REFIT_SHARE * MOUNT_SIGMAS]
     changes[-1] = _RANGE_CHANGE
     mean, covariance = np.zeros(COUNT), _both_legs(shared, np.diag(changes**2))

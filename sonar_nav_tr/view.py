@@ -15,7 +15,9 @@ from sonar_core.pose import Pose
 
 CELLS_A_METRE = 1400
 """Cells for each metre of route, whatever the swath. Storage and matching cost follow this."""
-GREY_A_NEPER = 32
+GREY_A_NEPER, TYPICAL_GREY = 32, 128
+_DARKEST = 0.02
+"""Against typical seabed. Its grey is still above 0, which means no data."""
 BLANK_SHAPE = (2, 2)
 
 
@@ -46,8 +48,8 @@ class View:
         part = np.s_[:, left:right]
         amplitude, valid = masked_resize(frame.amplitude[part], frame.valid[part], shape)
         valid &= cv2.dilate(resize(frame.core[part].view(np.uint8), shape), None) > 0
-        level = cv2.log(np.maximum(amplitude, np.float32(0.02)))
-        grey = cv2.convertScaleAbs(level, alpha=GREY_A_NEPER, beta=128) * valid
+        level = cv2.log(np.maximum(amplitude, np.float32(_DARKEST)))
+        grey = cv2.convertScaleAbs(level, alpha=GREY_A_NEPER, beta=TYPICAL_GREY) * valid
         x, y = frame.grid.to_world(((left + right - 1) / 2, (rows - 1) / 2))
         centre = Pose(float(x), float(y), frame.grid.origin.yaw)
         return cls(Grid.centred(centre, cell_m, shape), grey, _thin(frame.track))
@@ -99,7 +101,8 @@ class View:
 
 
 def _thin(track: Track) -> Track:
-    count = math.ceil(np.hypot(np.diff(track.x), np.diff(track.y)).sum() / 2) + 1
+    half_length_m = np.hypot(np.diff(track.x), np.diff(track.y)).sum() / 2
+    count = math.ceil(half_length_m) + 1
     before = np.linspace(0, track.centre, count, endpoint=False)
     after = np.linspace(track.centre, len(track.x) - 1, count + 1)
     return Track(*np.array(track, float)[:, np.r_[before, after].round().astype(int)])

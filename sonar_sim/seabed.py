@@ -19,6 +19,8 @@ from sonar_sim.objects import Thing
 from sonar_sim.patch import Patch
 
 _TILE = 256
+_KEPT_WINDOWS = 3
+"""Port, starboard and the altimeter take turns, each with a window of its own."""
 
 
 class Clearing(NamedTuple):
@@ -45,7 +47,7 @@ class Seabed:
         self._covers = covers
         self.config, self._things, self._clearings = config, things, clearings
         self._tile = lru_cache(cached_tiles)(self._make_tile)
-        self._window = lru_cache(2)(self._make_window)
+        self._window = lru_cache(_KEPT_WINDOWS)(self._make_window)
 
     @property
     def gradient(self) -> complex:

@@ -12,6 +12,13 @@ from sonar_sim.config import SonarConfig
 from sonar_sim.seabed import Seabed
 
 _FULL_SCALE, _TYPICAL = 65535, 3000
+_GAIN_JITTER, _CROSSTALK_CHANCE, _DROPOUT_CHANCE, _DROPOUT = 0.03, 0.008, 0.002, 0.3
+"""From ping to ping, with `stripes` at 1. A dropout leaves the last share of the power."""
+_BEAM_DEPRESSION, _BEAM_WIDTH, _SIDELOBES = 0.4, 0.85, 0.06
+"""Radians to the beam's axis and on to its first null, and the power outside it."""
+_SURFACE_ECHO, _TRANSMIT_PULSE, _TRANSMIT_PULSE_M = 0.25, 10, 0.2
+_FISH_ECHO, _FISH_CHANCE = 0.2, 2e-4
+_SPECKLE_SMEAR = (0.0, 0.45)
 
 
 class Sidescan:
@@ -41,7 +48,7 @@ class Sidescan:
         nearest = place + ahead * (1j * below_m * np.sin(tilt) * np.cos(tilt) - astern_m)
         nearest_m = (below_m * np.cos(tilt)).astype(np.float32)
 
-        gain = np.exp(0.03 * config.stripes * self._rng.standard_normal((len(poses), 1)))
+        gain = np.exp(_GAIN_JITTER * config.stripes * self._rng.standard_normal((len(poses), 1)))
         foreign = self._foreign(len(poses))
         sides = {}
         for side in Side:
@@ -99,18 +106,20 @@ class Sidescan:
         power = power + np.float32(10 ** (config.shadow_db / 10)) * scattered
 
         depression = np.arcsin(np.minimum(altitude_m / np.maximum(range_m, 1e-3), 1))
-        beam = 0.06 + np.sinc((depression + roll - 0.4) / 0.85) ** 2
+        beam = _SIDELOBES + np.sinc((depression + roll - _BEAM_DEPRESSION) / _BEAM_WIDTH) ** 2
         # What time-varied gain leaves of spreading, absorption and the falling grazing angle.
         loss = np.sin(depression) ** 0.6 * np.exp(-0.8 * range_m / config.range_m)
         power = power * beam * loss
 
         edge = float((beam * loss)[:, -1].mean())
         noise = edge * 10 ** (config.noise_db / 10) * (0.08 + (range_m / config.range_m) ** 2)
-        crosstalk = rng.random((len(power), 1)) < 0.008 * config.stripes
+        crosstalk = rng.random((len(power), 1)) < _CROSSTALK_CHANCE * config.stripes
         power += noise * (1 + 2 * crosstalk)
-        power += 0.25 * np.exp(-(((range_m - depth_m) / (2 * config.step_m)) ** 2)) * (depth_m > 0)
-        power += 10 * np.exp(-((range_m / 0.2) ** 2))  # The transmit pulse.
-        fish = rng.random(power.shape, np.float32) < 2e-4
-        power += 0.2 * fish * (range_m < altitude_m)
-        power *= np.where(rng.random((len(power), 1)) < 0.002 * config.stripes, 0.3, 1)
-        return power * speckle(rng, (len(power), self._count), config.looks, (0.0, 0.45))
+        from_surface = (range_m - depth_m) / (2 * config.step_m)
+        power += _SURFACE_ECHO * np.exp(-(from_surface**2)) * (depth_m > 0)
+        power += _TRANSMIT_PULSE * np.exp(-((range_m / _TRANSMIT_PULSE_M) ** 2))
+        fish = rng.random(power.shape, np.float32) < _FISH_CHANCE
+        power += _FISH_ECHO * fish * (range_m < altitude_m)
+        dropped = rng.random((len(power), 1)) < _DROPOUT_CHANCE * config.stripes
+        power *= np.where(dropped, _DROPOUT, 1)
+        return power * speckle(rng, (len(power), self._count), config.looks, _SPECKLE_SMEAR)

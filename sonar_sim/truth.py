@@ -18,6 +18,5 @@ class RouteTruth:
         """x and y, through the odometry's error at the nearest place of the outbound leg."""
         place = [np.interp(time_s, self._true[:, 0], self._true[:, axis]) for axis in (1, 2)]
         nearest = self._outbound.query(place)[1]
-        return (
-            Pose(*self._reckoned[nearest, 1:]) @ Pose(*self._true[nearest, 1:]).inverse()
-        ).apply(place)
+        error = Pose(*self._reckoned[nearest, 1:]) @ Pose(*self._true[nearest, 1:]).inverse()
+        return error.apply(place)

@@ -11,7 +11,9 @@ from sonar_sim.config import VehicleConfig
 
 START_S = 1.0
 """Not 0, which in a message means that the time is unset."""
-_CLIMB_M_S = 0.3
+_CLIMB_M_S, _RUDDER_LAG_S = 0.3, 0.7
+_HEEL_S = 0.2
+"""Radians of roll for each radian a second of turn."""
 _ROLL_PERIOD_S, _PITCH_PERIOD_S, _HEAVE_M_A_DEG = 5.3, 7.0, 0.06
 
 
@@ -39,7 +41,7 @@ class Vehicle:
         config = self._config
         speed_m_s = max(speed_m_s, config.min_speed_m_s) if speed_m_s > 0 else 0.0
         limit = speed_m_s / config.turn_radius_m
-        lag = 1 - math.exp(-duration_s / 0.7)
+        lag = 1 - math.exp(-duration_s / _RUDDER_LAG_S)
         self._turn_rate += (min(max(turn_rate, -limit), limit) - self._turn_rate) * lag
 
         turned = self._turn_rate * duration_s
@@ -49,8 +51,18 @@ class Vehicle:
             self.pose.y + (speed_m_s * math.sin(heading) + config.current_y_m_s) * duration_s,
             self.pose.yaw + turned,
         )
-        # A DVL measures motion over the ground, so the current does not fool it.
-        step = self.pose.inverse() @ moved
+        reckoned_step = self._reckon(self.pose.inverse() @ moved, speed_m_s, turned, duration_s)
+        self.reckoned @= reckoned_step
+        self.twist = Pose(*(each / duration_s for each in reckoned_step))
+        self.pose, self.time_s = moved, self.time_s + duration_s
+
+        owed_m = self.altitude_m - config.altitude_m - self._climbed_m
+        limit_m = _CLIMB_M_S * duration_s
+        self._climbed_m += min(max(owed_m, -limit_m), limit_m)
+
+    def _reckon(self, step: Pose, speed_m_s: float, turned: float, duration_s: float) -> Pose:
+        """What odometry makes of a true step. A DVL sees the current, and a propeller does not."""
+        config = self._config
         walk = self._rng.standard_normal(3) * math.sqrt(duration_s)
         ahead_m = step.x * (1 + config.scale_error) + config.position_walk_m * walk[0]
         port_m = step.y * (1 + config.scale_error) + config.position_walk_m * walk[1]
@@ -60,13 +72,7 @@ class Vehicle:
             port_m = ahead_m * turned / 2
         drift_deg = config.heading_drift_deg_h / 3600 * duration_s
         drift = math.radians(drift_deg + config.heading_walk_deg * walk[2])
-        reckoned_step = Pose(ahead_m, port_m, step.yaw + drift)
-        self.reckoned @= reckoned_step
-        self.twist = Pose(*(each / duration_s for each in reckoned_step))
-        self.pose, self.time_s = moved, self.time_s + duration_s
-
-        owed_m, limit_m = self.altitude_m - config.altitude_m - self._climbed_m, _CLIMB_M_S
-        self._climbed_m += min(max(owed_m, -limit_m * duration_s), limit_m * duration_s)
+        return Pose(ahead_m, port_m, step.yaw + drift)
 
     def truth(self) -> Odometry:
         return self._with_depth(self.pose)
@@ -79,7 +85,7 @@ class Vehicle:
         pitch_phase = math.tau * time_s / _PITCH_PERIOD_S
         heave_m = 0.25 * math.sin(time_s / 9) + 0.1 * math.sin(time_s / 3.7)
         heave_m += _HEAVE_M_A_DEG * wave_deg * math.cos(pitch_phase)
-        roll = 0.015 * math.sin(time_s / 0.9) + 0.2 * self._turn_rate
+        roll = 0.015 * math.sin(time_s / 0.9) + _HEEL_S * self._turn_rate
         roll += math.radians(wave_deg) * math.sin(math.tau * time_s / _ROLL_PERIOD_S)
         pitch = math.radians(wave_deg) * math.sin(pitch_phase)
         z = self._plane_m(self.pose.x, self.pose.y) + self._climbed_m - self._config.depth_m

@@ -12,6 +12,8 @@ _LOUDER = 2.5
 """How many times its neighbours' amplitude every sample of a pulse has."""
 _SKIRT_LOUDER = 1.5
 """The same for its rise and fall, and for the samples in it that speckle has weakened."""
+_SKIRT_PULSES = 3
+"""Those lie within so many half lengths of the shortest pulse from its loud samples."""
 
 
 def without_interference(echoes: np.ndarray) -> np.ndarray:
@@ -32,7 +34,7 @@ def without_interference(echoes: np.ndarray) -> np.ndarray:
     cores = cv2.erode((heard > _LOUDER * beside).view(np.uint8), pulse, borderValue=0)
     if not cores.any():
         return echoes
-    near = cv2.dilate(cores, pulse, iterations=3).view(bool)
+    near = cv2.dilate(cores, pulse, iterations=_SKIRT_PULSES).view(bool)
     foreign = near & (heard > _SKIRT_LOUDER * beside)
     before, after = _neighbours(echoes)
     mean = (np.fmin(before, after) + np.fmax(before, after)) / 2

@@ -60,7 +60,7 @@ def lay_out(
 
 def _ping_spacing(samplings: Sequence[Sampling], grid: Grid) -> np.ndarray:
     """Metres from one ping to the next: more at speed, outside a turn, and where some are lost."""
-    count = -(-grid.shape[0] // _SPACING_ROWS)
+    count = math.ceil(grid.shape[0] / _SPACING_ROWS)
     wanted = ((np.arange(count) + 0.5) * grid.shape[0] / count).astype(int)
     spacing_m = np.full((count, grid.shape[1]), grid.resolution_m, np.float32)
     for _, rows, ping, _ in samplings:

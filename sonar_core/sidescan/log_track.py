@@ -66,7 +66,7 @@ def placed_track(
     yaw = north - smoothing.smooth_heading(time_s, np.array(recorded.heading_deg))
     yaw = np.where(np.isnan(yaw), course, yaw)
 
-    antenna = is_ship * (recorded.antenna_ahead_m + 1j * recorded.antenna_port_m)
+    antenna = recorded.antenna_ahead_m + 1j * recorded.antenna_port_m if is_ship else 0j
     offset = (recorded.ahead_m + 1j * recorded.port_m - antenna) * np.exp(1j * yaw)
     offset -= layback_m * np.exp(1j * course)
     x, y = points[:, 0] + offset.real, points[:, 1] + offset.imag
@@ -94,7 +94,7 @@ def _layback(recorded: Navigation, from_ship_m: np.ndarray) -> tuple[np.ndarray,
     has_ship = bool(np.isfinite(from_ship_m).any())
     apart_m = float(np.median(from_ship_m[np.isfinite(from_ship_m)])) if has_ship else 0.0
     if apart_m > typical_m / 2:  # The logger has worked out the sonar's own position.
-        return 0 * layback_m, False, Towing()
+        return np.zeros_like(layback_m), False, Towing()
     if not typical_m:
         return layback_m, has_ship, Towing()
 

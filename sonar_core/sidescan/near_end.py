@@ -48,10 +48,10 @@ def _water_merit(pings: Sequence[Ping], altitude_m: float) -> float:
     track = track_bottom([rows])
     first = int(np.median(track.column))
     if not np.isnan(altitude_m):
-        return track.merit * (abs(first * column_m - altitude_m) < _ALTITUDE_ERROR * altitude_m)
+        agrees = abs(first * column_m - altitude_m) < _ALTITUDE_ERROR * altitude_m
+        return track.merit if agrees else 0.0
     level = np.nan_to_num(log_level(rows))
     if not 0 < first < _MAX_WATER * rows.shape[1]:
         return 0.0
-    return track.merit * bool(
-        np.median(level[:, :first]) < np.median(level[:, first : first + first // 4 + 1])
-    )
+    water, seabed = level[:, :first], level[:, first : first + first // 4 + 1]
+    return track.merit if np.median(water) < np.median(seabed) else 0.0

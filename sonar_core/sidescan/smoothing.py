@@ -15,6 +15,11 @@ from sonar_core.ping import MAX_SPEED_M_S
 MAX_FIX_GAP_S = 30.0
 MAX_EXTRAPOLATION_S = 2.0
 _PAUSE_S, _EVEN_STEP_S, _LAYBACK_S = 2.0, 0.04, 3.0
+_POSITION_S = (0.6, 2.0)
+"""Positions are smoothed over the time between fixes, within these limits."""
+_HEADING_S, _COURSE_S = 0.5, 3.0
+_SPIKE_FIXES, _LEAST_FIXES, _SPIKE_SLACK_M = 7, 5, 1.0
+"""A fix is compared with the median of the first number round it, if there are the second."""
 
 
 def smooth_positions(time_s: np.ndarray, points: np.ndarray, latency_s: float) -> np.ndarray:
@@ -22,14 +27,14 @@ def smooth_positions(time_s: np.ndarray, points: np.ndarray, latency_s: float) -
     known = np.flatnonzero(np.isfinite(points).all(axis=1))
     fresh = known[np.diff(points[known], axis=0, prepend=np.inf).any(axis=1)]
     fresh = fresh[time_s[fresh] > np.maximum.accumulate(np.r_[-np.inf, time_s[fresh]])[:-1]]
-    if len(fresh) > 4:
+    if len(fresh) >= _LEAST_FIXES:
         fresh = fresh[~_spikes(time_s[fresh], points[fresh])]
     if len(fresh) < 2:
         return np.full_like(points, np.nan)
     fix_s = time_s[fresh] - latency_s
     interval_s = float(np.median(np.diff(fix_s)))
     track = np.transpose([_linear(time_s, fix_s, axis) for axis in points[fresh].T])
-    track = smooth(time_s, track, max(0.6, min(interval_s, 2.0)))
+    track = smooth(time_s, track, float(np.clip(interval_s, *_POSITION_S)))
 
     after = np.clip(np.searchsorted(fix_s, time_s), 1, len(fix_s) - 1)
     nearest_s = np.minimum(abs(time_s - fix_s[after - 1]), abs(time_s - fix_s[after]))
@@ -43,13 +48,13 @@ def smooth_heading(time_s: np.ndarray, heading_deg: np.ndarray) -> np.ndarray:
     """Radians, unwrapped. All NaN if there is no heading."""
     heading, known = np.radians(heading_deg), np.isfinite(heading_deg)
     heading[known], heading[~known] = np.unwrap(heading[known]), np.nan
-    return smooth(time_s, fill_gaps(heading), 0.5)
+    return smooth(time_s, fill_gaps(heading), _HEADING_S)
 
 
 def course(time_s: np.ndarray, track: np.ndarray) -> np.ndarray:
     """The direction of travel, anticlockwise from +x."""
     filled = np.transpose([fill_gaps(axis) for axis in track.T])
-    east, north = np.gradient(smooth(time_s, filled, 3.0), axis=0).T
+    east, north = np.gradient(smooth(time_s, filled, _COURSE_S), axis=0).T
     return np.unwrap(np.arctan2(north, east))
 
 
@@ -86,9 +91,11 @@ def _linear(wanted: np.ndarray, at: np.ndarray, values: np.ndarray) -> np.ndarra
 
 def _spikes(time_s: np.ndarray, points: np.ndarray) -> np.ndarray:
     """Fixes that no vehicle could have reached from their neighbours."""
-    typical = median_filter(points, size=(7, 1), mode="mirror")
+    typical = median_filter(points, size=(_SPIKE_FIXES, 1), mode="mirror")
     off_m = np.hypot(*(points - typical).T)
     speed = np.median(np.hypot(*np.diff(points, axis=0).T) / np.diff(time_s))
-    slack_m = 2 * min(speed, MAX_SPEED_M_S) * np.gradient(time_s) + 1.0
-    slack_m[:3], slack_m[-3:] = 2 * slack_m[:3], 2 * slack_m[-3:]
+    slack_m = 2 * min(speed, MAX_SPEED_M_S) * np.gradient(time_s) + _SPIKE_SLACK_M
+    # Near an end, the median is of fixes on one side only.
+    ends = _SPIKE_FIXES // 2
+    slack_m[:ends], slack_m[-ends:] = 2 * slack_m[:ends], 2 * slack_m[-ends:]
     return off_m > slack_m

@@ -1,5 +1,6 @@
 """One side's pings as lines on the seabed, and where they lie on a grid."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -72,7 +73,7 @@ class Swath:
         span = np.arange(first, min(int(reached.max()) + 2, grid.shape[0]))
         skew = self.heading - grid.origin.yaw
 
-        blocks = -(-len(span) // _ROWS_A_SOLVE)
+        blocks = math.ceil(len(span) / _ROWS_A_SOLVE)
         solved = first + (np.arange(blocks) + 0.5) * _ROWS_A_SOLVE - 0.5
         ping = _invert(columns - (rows - solved[:, None]) * np.tan(skew), grid.shape[1])
         ping = cv2.resize(ping, (grid.shape[1], blocks * _ROWS_A_SOLVE))[: len(span)]

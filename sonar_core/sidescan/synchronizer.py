@@ -21,6 +21,7 @@ MAX_GAP_S = 2.5
 """The longest gap in odometry or altitude that is interpolated."""
 MAX_QUEUED = 20_000
 _SIDES = ("port", "starboard")
+_ANGLES = [Odometry._fields.index(name) for name in ("yaw", "roll", "pitch")]
 _UNPLACED = "no odometry for it"
 
 LeaveOut = Callable[[Ping, str], None]
@@ -102,7 +103,7 @@ class Synchronizer:
         if is_jump(before, after):
             return None
         steps = [b - a for a, b in zip(before, after, strict=True)]
-        for angle in (3, 5, 6):
+        for angle in _ANGLES:
             steps[angle] = wrap(steps[angle])
         return Odometry(*(a + share * step for a, step in zip(before, steps, strict=True)))
 

@@ -5,24 +5,25 @@ import itertools
 import math
 import time
 from collections.abc import Iterator, Sequence
+from fractions import Fraction
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from sonar_core.grid import Grid
 from sonar_core.pose import Pose, wrap
-from sonar_nav_tr.matchers.features import HALF, READINGS, Features
-from sonar_nav_tr.matchers.surfaces import Piece, Rotations, Surface, Trial, surfaces
+from sonar_nav_tr.matchers.features import READINGS
+from sonar_nav_tr.matchers.piece import Piece, straight_runs
+from sonar_nav_tr.matchers.surfaces import Rotations, Surface, Trial, surfaces
 from sonar_nav_tr.route import Route
 from sonar_nav_tr.view import View
 
-_PIECE_CELLS = 250
-_PIECE_TURN = math.radians(25)
 _BUDGET_CELLS = 0.7e8
 """Shifts tried in one search: about a second's work."""
 _KEPT_SPECTRA_CELLS = 4e6
 _LIKELY_TRIALS, _MOST_DOUBLINGS = 6, 9
+_LIKELY_SHARE = Fraction(2, 3)
+"""Of what a search can afford, at most this goes to the likeliest, and the rest to new ones."""
 _PEAKS_A_SURFACE, _PEAK_CELLS = 3, 6
 _SAME_PLACE_CELLS, _SAME_HEADING = 8, 0.1
 _RIVAL = 0.6
@@ -53,7 +54,7 @@ class Candidate(NamedTuple):
 class Index:
     def __init__(self, route: Route) -> None:
         self._route = route
-        self._runs = list(self._straight_runs())
+        self._runs = list(straight_runs(route))
         self._pieces: list[Piece] = []
         self._tried = self._shapes_tried = 0
 
@@ -79,11 +80,9 @@ class Index:
         if not (pieces := self._pieces_near(nodes)):
             return []
         query = Rotations(view)
-        affordable = max(
-            _LIKELY_TRIALS, int(_BUDGET_CELLS / sum(math.prod(piece.torus) for piece in pieces))
-        )
+        affordable = max(_LIKELY_TRIALS, int(_BUDGET_CELLS / _cells(pieces)))
         count = min(_LIKELY_TRIALS * 2 ** min(effort, _MOST_DOUBLINGS), affordable)
-        likely = min(_LIKELY_TRIALS, -(-2 * count // 3)) if effort else count
+        likely = min(_LIKELY_TRIALS, math.ceil(_LIKELY_SHARE * count)) if effort else count
         # The more places are tried, the more of them beat a faint true one by chance.
         wanted = min(_CANDIDATES + len(pieces) * count // _TRIALS_A_CANDIDATE, _MAX_CANDIDATES)
         if not effort:
@@ -106,12 +105,12 @@ class Index:
         """
         if not (pieces := self._pieces_near(nodes)):
             return []
-        count = max(_RESHAPED_COLUMNS // views[-1].grid.shape[1], 1)
-        plain = Rotations(View.joined(views[-count:]))
-        cost = 2 * len(READINGS) * sum(math.prod(piece.torus) for piece in pieces)
+        joined = max(_RESHAPED_COLUMNS // views[-1].grid.shape[1], 1)
+        plain = Rotations(View.joined(views[-joined:]))
+        cost = 2 * len(READINGS) * _cells(pieces)
         count = min(max(int(_BUDGET_CELLS / cost), 1), _SHAPES_A_SEARCH)
         # The likeliest are tried every time, since the route may only now be in sight.
-        likely, rest = np.split(_shapes(plain.view.grid.shape), [2 * count // 3])
+        likely, rest = np.split(_shapes(plain.view.grid.shape), [math.floor(_LIKELY_SHARE * count)])
         shapes = np.r_[likely, np.roll(rest, -self._shapes_tried, axis=0)[: count - len(likely)]]
         self._shapes_tried += count - len(likely)
         tried = (
@@ -146,9 +145,8 @@ class Index:
         for piece in self._pieces:
             columns = piece.grid.to_cells(self._route.poses[piece.nodes, :2])[:, 0]
             nearest = np.abs(np.arange(piece.torus[1])[:, None] - columns).argmin(axis=1)
-            for surface in surfaces(
-                piece, query, self._trials(piece, query, turn, _LIKELY_TRIALS, _LIKELY_TRIALS)
-            ):
+            trials = self._trials(piece, query, turn, _LIKELY_TRIALS, _LIKELY_TRIALS)
+            for surface in surfaces(piece, query, trials):
                 np.maximum.at(best, piece.nodes.start + nearest, surface.scores().max(axis=0))
         return best
 
@@ -206,37 +204,15 @@ class Index:
                 kept.append(each)
         return kept
 
-    def _straight_runs(self) -> Iterator[range]:
-        """Neighbouring runs share a node, so that no view is only ever matched in halves."""
-        along_m, yaw = self._route.along_m, np.unwrap(self._route.poses[:, 2])
-        limit_m, first = _PIECE_CELLS * 2 * self._route.cell_m, 0
-        for last in range(2, len(along_m)):
-            length_m = along_m[last] - along_m[first] + 2 * (along_m[last] - along_m[last - 1])
-            jumps = along_m[last] - along_m[last - 1] > limit_m
-            if jumps or length_m > limit_m or abs(yaw[last] - yaw[first]) > _PIECE_TURN:
-                yield range(first, last)
-                first = last if jumps or last - first < 3 else last - 1
-        yield range(first, len(along_m))
-
     def _piece(self, nodes: range) -> Piece:
-        views = [self._route.view(node).halved() for node in nodes]
-        course = float(np.angle(np.exp(1j * np.array([view.course for view in views])).sum()))
-        grid = Grid.around(
-            np.concatenate([view.grid.corners() for view in views]),
-            views[0].pose._replace(yaw=course),
-            2 * self._route.cell_m,
-        )
-        canvas = np.zeros((len(READINGS), *grid.shape), np.float32)
-        for view in views:
-            part, window = grid.window(view.grid.corners())
-            features = Features(view, HALF)
-            for plane, relief in zip(canvas, READINGS, strict=True):
-                drawn = part.sample(features.read(relief), view.grid)
-                np.copyto(plane[window], drawn, where=drawn != 0)
-        piece = Piece(nodes, grid, (canvas * 60).astype(np.int8))
-        if (len(self._pieces) + 1) * math.prod(piece.torus) > _KEPT_SPECTRA_CELLS:
-            return piece
-        return piece._replace(spectra=tuple(map(piece.spectrum, range(len(READINGS)))))
+        piece = Piece.of(self._route, nodes)
+        has_room = (len(self._pieces) + 1) * math.prod(piece.torus) <= _KEPT_SPECTRA_CELLS
+        return piece.with_spectra() if has_room else piece
+
+
+def _cells(pieces: list[Piece]) -> int:
+    """The shifts that one trial covers."""
+    return sum(math.prod(piece.torus) for piece in pieces)
 
 
 def _shapes(size: tuple[int, int]) -> np.ndarray:

@@ -10,20 +10,21 @@ from sonar_core.errors import InputError
 from sonar_core.filters import resize
 from sonar_core.inference import Model
 from sonar_nav_tr.route import Route
-from sonar_nav_tr.view import GREY_A_NEPER, View
+from sonar_nav_tr.view import GREY_A_NEPER, TYPICAL_GREY, View
 
 SIDE = 224
 _REGIONS, _MIN_SIDE, _SHORTLIST = 12, 24, 5
+_SEGMENT_SCALE = 100
+_LEAST_SEEN, _MOST_OVERLAP = 0.7, 0.6
 
 
 def select_regions(view: View) -> list[np.ndarray]:
     """Selective search's proposals that are large, mostly seen and distinct, as grey crops."""
-    grey = np.where(view.grey > 0, view.grey, np.uint8(128))
+    grey = np.where(view.grey > 0, view.grey, np.uint8(TYPICAL_GREY))
     search = cv2.ximgproc.segmentation.createSelectiveSearchSegmentation()
-    search.setBaseImage(
-        cv2.cvtColor(cv2.equalizeHist(cv2.GaussianBlur(grey, (0, 0), 1)), cv2.COLOR_GRAY2BGR)
-    )
-    search.switchToSingleStrategy(100)
+    levelled = cv2.equalizeHist(cv2.GaussianBlur(grey, (0, 0), 1))
+    search.setBaseImage(cv2.cvtColor(levelled, cv2.COLOR_GRAY2BGR))
+    search.switchToSingleStrategy(_SEGMENT_SCALE)
     # OpenCV's own order is random, so the squarest of the large ones are taken first.
     boxes = sorted(
         {tuple(box) for box in search.process().tolist()},
@@ -32,18 +33,17 @@ def select_regions(view: View) -> list[np.ndarray]:
     boxes = [
         (x, y, w, h)
         for x, y, w, h in boxes
-        if min(w, h) >= _MIN_SIDE and (view.grey[y : y + h, x : x + w] > 0).mean() > 0.7
+        if min(w, h) >= _MIN_SIDE and (view.grey[y : y + h, x : x + w] > 0).mean() > _LEAST_SEEN
     ]
-    kept = (
-        cv2.dnn.NMSBoxes(boxes, np.linspace(1, 0.1, len(boxes)).tolist(), 0, 0.6)[:_REGIONS]
-        if boxes
-        else []
-    )
+    if not boxes:
+        return []
+    ranks = np.linspace(1, 0.1, len(boxes)).tolist()
+    kept = cv2.dnn.NMSBoxes(boxes, ranks, 0, _MOST_OVERLAP)[:_REGIONS]
     return [grey[y : y + h, x : x + w] for x, y, w, h in (boxes[index] for index in kept)]
 
 
 def resized(region: np.ndarray) -> np.ndarray:
-    return resize((region.astype(np.float32) - 128) * (2 / GREY_A_NEPER), (SIDE, SIDE))
+    return resize((region.astype(np.float32) - TYPICAL_GREY) * (2 / GREY_A_NEPER), (SIDE, SIDE))
 
 
 def fingerprint(route: Route) -> str:

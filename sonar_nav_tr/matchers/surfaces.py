@@ -8,16 +8,19 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from scipy import fft
 
 from sonar_core.grid import Grid
 from sonar_core.pose import Pose, transform
 from sonar_nav_tr.matchers.features import HALF, READINGS, Features
-from sonar_nav_tr.matchers.pictures import sampled, spectrum_of
+from sonar_nav_tr.matchers.pictures import sampled
+from sonar_nav_tr.matchers.piece import Piece
 from sonar_nav_tr.view import View
 
 _KEPT_SPECTRA = 100
-_POOLED_ROWS = 41
+_HALF_TURN_STEPS_A_ROW, _LEAST_HALF_TURN_STEPS = 0.9, 18
+"""One step of course moves the ends of the swath by under two cells."""
+_POOLED_ROWS, _LEAST_OWN_SHARE = 41, 1 / 3
+"""A row's noise is that of the rows round it, but at least this share of its own power."""
 _LEAST_CHANCE = 0.25
 """As a share of the highest row's. A sliver of overlap would otherwise score highly."""
 
@@ -28,28 +31,6 @@ class Trial(NamedTuple):
     reading: int
 
 
-class Piece(NamedTuple):
-    """A nearly straight run of nodes, on a grid whose columns follow it."""
-
-    nodes: range
-    grid: Grid
-    features: np.ndarray
-    """(readings, rows, columns) int8, since a long route has tens of millions of cells."""
-    spectra: tuple[np.ndarray, ...] = ()
-    """Of each reading, kept only while memory allows."""
-
-    def spectrum(self, reading: int) -> np.ndarray:
-        return spectrum_of(self.features[reading], self.torus)
-
-    @property
-    def torus(self) -> tuple[int, int]:
-        """The size of its FFT. Tracks up to half a swath apart do not wrap round."""
-        rows, columns = self.grid.shape
-        return fft.next_fast_len(-(-rows // 32) * 48), fft.next_fast_len(
-            -(-columns // 64) * 64, True
-        )
-
-
 class Rotations:
     """A view's spectrum at any of `steps` courses, with the vehicle at cell (0, 0)."""
 
@@ -58,8 +39,8 @@ class Rotations:
         self._features = list(map(Features(self.view, HALF).read, READINGS))
         self.course, self.shape = view.course, np.eye(3)
         """The shape is a distortion that is taken out first, in the odometry's frame."""
-        # One step moves the ends of the swath by under two cells.
-        self.steps = 2 * max(round(0.9 * self.view.grid.shape[0]), 18)
+        half_turn_steps = round(_HALF_TURN_STEPS_A_ROW * self.view.grid.shape[0])
+        self.steps = 2 * max(half_turn_steps, _LEAST_HALF_TURN_STEPS)
         self._spectra: dict[tuple[Trial, tuple[int, int]], np.ndarray] = {}
 
     def reshaped(self, along: float, across: float, crab: float, shear: float) -> "Rotations":
@@ -82,19 +63,27 @@ class Rotations:
         if (trial, torus) not in self._spectra:
             if len(self._spectra) > _KEPT_SPECTRA:
                 self._spectra.clear()
-            view, cell_m = self.view, self.view.grid.resolution_m
-            axes = view.pose._replace(yaw=self.course - trial.heading * math.tau / self.steps)
-            outline = transform(self.shape, view.grid.corners())
-            grid = Grid.around(outline, axes @ Pose(cell_m / 2, cell_m / 2), cell_m)
-            column, row = grid.to_cells(view.pose[:2]).round().astype(int)
-            to_view = np.linalg.solve(self.shape @ view.grid.matrix(), grid.matrix())
-            drawn = sampled(self._features[trial.reading], to_view, grid.shape)
-            folded = np.zeros(torus, np.float32)
-            for top, left in product(*map(range, (0, 0), grid.shape, torus)):
-                part = drawn[top : top + torus[0], left : left + torus[1]]
-                folded[: len(part), : part.shape[1]] += part
-            self._spectra[trial, torus] = cv2.dft(np.roll(folded, (-row, -column), (0, 1)))
+            self._spectra[trial, torus] = cv2.dft(self._on_torus(trial, torus))
         return self._spectra[trial, torus]
+
+    def _on_torus(self, trial: Trial, torus: tuple[int, int]) -> np.ndarray:
+        view, cell_m = self.view, self.view.grid.resolution_m
+        axes = view.pose._replace(yaw=self.course - trial.heading * math.tau / self.steps)
+        outline = transform(self.shape, view.grid.corners())
+        grid = Grid.around(outline, axes @ Pose(cell_m / 2, cell_m / 2), cell_m)
+        to_view = np.linalg.solve(self.shape @ view.grid.matrix(), grid.matrix())
+        drawn = sampled(self._features[trial.reading], to_view, grid.shape)
+        column, row = grid.to_cells(view.pose[:2]).round().astype(int)
+        return np.roll(_folded(drawn, torus), (-row, -column), (0, 1))
+
+
+def _folded(image: np.ndarray, torus: tuple[int, int]) -> np.ndarray:
+    """What lies beyond the torus is added where it wraps round to."""
+    (rows, columns), folded = torus, np.zeros(torus, np.float32)
+    for top, left in product(range(0, image.shape[0], rows), range(0, image.shape[1], columns)):
+        part = image[top : top + rows, left : left + columns]
+        folded[: part.shape[0], : part.shape[1]] += part
+    return folded
 
 
 class Surface:
@@ -110,7 +99,8 @@ class Surface:
         columns = correlation.shape[1]
         self._mean = correlation @ np.full(columns, 1 / columns, np.float32)
         power = np.einsum("ij,ij->i", correlation, correlation)[:, None] / columns
-        chance = np.sqrt(np.maximum(cv2.blur(power, (1, _POOLED_ROWS)), power / 3))[:, 0]
+        pooled = cv2.blur(power, (1, _POOLED_ROWS))
+        chance = np.sqrt(np.maximum(pooled, _LEAST_OWN_SHARE * power))[:, 0]
         self._chance = np.maximum(chance, _LEAST_CHANCE * chance.max() + 1e-6)
         self.best = float(((correlation.max(axis=1) - self._mean) / self._chance).max())
 
