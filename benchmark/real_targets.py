@@ -47,11 +47,14 @@ def top_detections(frames: dict[str, Frame], saliency: Saliency) -> Iterator[dic
     for name, frame in frames.items():
         found, row = Scene(saliency, frame).result().detections, {"case": name, "data": "real"}
         if name in BOXES:
-            at = frame.grid.to_cells(found[0].pose[:2]) / frame.grid.shape[::-1] if found else -1
-            row["top_is_the_target"] = bool(
-                np.all((BOXES[name][:2] <= np.ones(2) * at) & (np.ones(2) * at <= BOXES[name][2:]))
-            )
+            row["top_is_the_target"] = bool(found) and _lies_in(found[0], BOXES[name], frame)
         yield row | {"detections": len(found)}
+
+
+def _lies_in(detection: Detection, box: tuple[float, ...], frame: Frame) -> bool:
+    x, y = frame.grid.to_cells(detection.pose[:2]) / frame.grid.shape[::-1]
+    left, top, right, bottom = box
+    return bool(left <= x <= right and top <= y <= bottom)
 
 
 def cut_out(saliency: Saliency) -> Iterator[dict]:
@@ -69,11 +72,8 @@ def cut_out(saliency: Saliency) -> Iterator[dict]:
     )
     target = np.zeros(seen.shape, "f4")
     target[CUT_OUT] = 1
-    target, alignment, scene = (
-        warped(target, flow) > 0.5,
-        Aligner().align(moved, second),
-        Scene(saliency, moved),
-    )
+    target = warped(target, flow) > 0.5
+    alignment, scene = Aligner().align(moved, second), Scene(saliency, moved)
     scene.add(second, alignment)
     _, mask, found = scene.result()
     error = Pair(moved, second, flow).error(alignment.flow, target)

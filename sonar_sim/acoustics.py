@@ -3,6 +3,14 @@
 import numpy as np
 from scipy.signal import lfilter
 
+_NEAREST_M = np.float32(0.05)
+_FINE_ROUGHNESS = np.float32(0.1)
+"""Real sediment has roughness below the cell size, which keeps it from going dark at grazing."""
+_MAX_AREA = 3
+"""Of a steep cell, against a level one."""
+_SETTLING_CELLS = 4
+"""The filter that smears speckle is weak over its first cells, so they are dropped."""
+
 
 def insonify(
     drop_m: np.ndarray, strength_db: np.ndarray, ground_m: np.ndarray, lambert: float
@@ -12,7 +20,7 @@ def insonify(
     `drop_m` is how far a cell lies below the sonar, and `ground_m` its evenly spaced ground range.
     Power is relative to level sand at the same range.
     """
-    drop_m = np.maximum(drop_m, np.float32(0.05))
+    drop_m = np.maximum(drop_m, _NEAREST_M)
     slant_m = np.hypot(ground_m, drop_m)
     slope = -np.gradient(drop_m, ground_m[1] - ground_m[0], axis=1)
     area = np.hypot(1, slope)
@@ -20,11 +28,11 @@ def insonify(
     # A cell is lit unless something nearer has already reached its angle from the vertical.
     tangent = ground_m / drop_m
     lit = tangent >= np.maximum.accumulate(tangent, axis=1)
-    level = np.float32(drop_m.mean())
-    # Real sediment has roughness below the cell size, which keeps it from going dark at grazing.
-    relative = (grazing + np.float32(0.1)) / (level / np.hypot(ground_m, level) + np.float32(0.1))
+    mean_drop_m = np.float32(drop_m.mean())
+    level_grazing = mean_drop_m / np.hypot(ground_m, mean_drop_m)
+    relative = (grazing + _FINE_ROUGHNESS) / (level_grazing + _FINE_ROUGHNESS)
     power = np.exp(strength_db * np.float32(np.log(10) / 10)) * relative ** np.float32(lambert)
-    return power * np.minimum(area, 3) * lit, slant_m
+    return power * np.minimum(area, _MAX_AREA) * lit, slant_m
 
 
 def gather(values: np.ndarray, bins: np.ndarray, count: int) -> np.ndarray:
@@ -42,9 +50,10 @@ def speckle(
     rng: np.random.Generator, shape: tuple[int, int], looks: int, smear: tuple[float, float]
 ) -> np.ndarray:
     """Power of mean 1. `smear` is the field's correlation between neighbours on each axis."""
-    field = rng.standard_normal((2 * looks, shape[0] + 4, shape[1] + 4), np.float32)
+    rows, columns = (side + _SETTLING_CELLS for side in shape)
+    field = rng.standard_normal((2 * looks, rows, columns), np.float32)
     for axis, kept in enumerate(smear, 1):
         if kept:
             taps = np.array([[np.sqrt(1 - kept**2), 0], [1, -kept]], np.float32)
             field = lfilter(*taps, field, axis=axis)
-    return np.square(field[:, 4:, 4:]).mean(axis=0)
+    return np.square(field[:, _SETTLING_CELLS:, _SETTLING_CELLS:]).mean(axis=0)

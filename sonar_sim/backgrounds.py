@@ -1,4 +1,4 @@
-"""Real seabed to put simulated things on, and the edges that real pictures have."""
+"""Real seabed to put simulated things on."""
 
 from collections.abc import Sequence
 from pathlib import Path

@@ -13,6 +13,14 @@ from sonar_sim.acoustics import gather, insonify, speckle
 from sonar_sim.patch import Label, Patch
 from sonar_sim.seabed import Seabed
 
+_LAMBERT = 1.5
+_DISC_SHARE, _RANGE_STRETCH, _BEAM_EDGE = 0.55, 1.4, 0.05
+"""The beam's reach across, as a share of the image; how much further it goes in range; and the
+share of its power below which nothing is heard."""
+_GLINT_NARROWNESS, _GLINT_POWER = 24, 12
+_PULSE_CELLS, _BEAM_CELLS, _NOISE_POWER = 0.5, 1.1, 0.03
+_SPECKLE_SMEAR = (0.3, 0.3)
+
 
 class Circle(NamedTuple):
     """One pass. `grid` is its image, centred on the circle, where it truly lies in the world."""
@@ -44,19 +52,21 @@ def subapertures(seabed: Seabed, circle: Circle) -> Iterator[np.ndarray]:
     offsets_m = ((np.arange(side) - (side - 1) / 2) * cell_m).astype(np.float32)
     ground_m = np.maximum(circle.radius_m, 0.75 * side * cell_m) + offsets_m
     # Only a disc at the centre is in the beam from every aspect, so it comes out brightest.
-    reach_m = 0.55 * min(grid.shape) * cell_m
-    beam = np.exp(-((offsets_m[:, None] / reach_m) ** 4) - (offsets_m / (1.4 * reach_m)) ** 4)
+    reach_m = _DISC_SHARE * min(grid.shape) * cell_m
+    across, along = offsets_m[:, None] / reach_m, offsets_m / (_RANGE_STRETCH * reach_m)
+    beam = np.exp(-(across**4) - along**4)
     for bearing in np.radians(circle.aspect_deg) + grid.origin.yaw:
         view = Grid.centred(centre._replace(yaw=bearing + np.pi), cell_m, (side, side))
         height, strength, east, north = cv2.split(view.sample(layers, world))
-        power, slant_m = insonify(circle.altitude_m - height, strength, ground_m, 1.5)
+        power, slant_m = insonify(circle.altitude_m - height, strength, ground_m, _LAMBERT)
         facing = east * np.float32(np.cos(bearing)) + north * np.float32(np.sin(bearing))
-        glint = np.maximum(facing, 0) ** 24
+        glint = np.maximum(facing, 0) ** _GLINT_NARROWNESS
         imaged_m = np.sqrt(np.maximum(slant_m**2 - np.float32(circle.altitude_m**2), 0))
-        power = gather(power * (1 + 12 * glint), (imaged_m - ground_m[0]) / cell_m, side)
+        power = gather(power * (1 + _GLINT_POWER * glint), (imaged_m - ground_m[0]) / cell_m, side)
         # A narrow aperture resolves less across the beam than along it.
-        power = (blur(power, 0.5, 1.1) + 0.03) * beam * (beam > 0.05)
-        grain = 1 + (speckle(rng, grid.shape, 1, (0.3, 0.3)) - 1) / np.float32(circle.looks**0.5)
+        power = (blur(power, _PULSE_CELLS, _BEAM_CELLS) + _NOISE_POWER) * beam * (beam > _BEAM_EDGE)
+        one_look = speckle(rng, grid.shape, 1, _SPECKLE_SMEAR)
+        grain = 1 + (one_look - 1) / np.float32(circle.looks**0.5)
         yield np.sqrt(grid.sample(power, view) * grain)
 
 

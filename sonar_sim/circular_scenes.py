@@ -14,6 +14,10 @@ from sonar_sim.objects import Thing
 from sonar_sim.scenes import log_uniform, scene_seabed
 from sonar_sim.seabed import Seabed
 
+_ROCK_CHANCE, _ARC_CHANCE = 0.65, 0.6
+_CENTRE_ERROR_WIDTHS, _HEADING_ERROR = 0.08, 0.06
+"""Standard deviations, of each pass after the first."""
+
 
 def random_circles(
     seed: int, count: int, empty: bool, side: int = 256, aspects: int = 100, others: int = 0
@@ -26,25 +30,27 @@ def random_circles(
     target = objects.random_target(0, 0, seed)
     width_m = float(np.clip(target.length_m * log_uniform(rng, 1.5, 9), 6, 60))
     cell_m = width_m / side
-    x, y = rng.uniform(-1, 1, 2) * min(0.25 * width_m, max(width_m - 1.3 * target.length_m, 0) / 2)
+    room_m = max(width_m - 1.3 * target.length_m, 0) / 2
+    x, y = rng.uniform(-1, 1, 2) * min(0.25 * width_m, room_m)
     config = scene_seabed(rng, seed, width_m)
     config = replace(  # Rock and stones of the target's own size are what fools a detector.
         config,
-        rock=max(config.rock, rng.uniform(0.1, 0.35) * (rng.random() < 0.65)),
+        rock=max(config.rock, rng.uniform(0.1, 0.35) * (rng.random() < _ROCK_CHANCE)),
         boulders_ha=min(1e4 / width_m**2 * log_uniform(rng, 8, 30), 20_000),
     )
     things = [] if empty else _with_others(target._replace(x=x, y=y), others, width_m)
     seabed = Seabed(config, things)
+    error_m = _CENTRE_ERROR_WIDTHS * width_m
     circles = []
     for number in range(count):
-        centre = Pose(*rng.normal(0, (0.08 * width_m, 0.08 * width_m, 0.06))) if number else Pose()
-        share = log_uniform(rng, 0.15, 0.8) if rng.random() < 0.6 else 1.0
-        aspect_deg = (rng.uniform(0, 360) + np.arange(round(share * aspects)) * 360 / aspects) % 360
+        centre = Pose(*rng.normal(0, (error_m, error_m, _HEADING_ERROR))) if number else Pose()
+        share = log_uniform(rng, 0.15, 0.8) if rng.random() < _ARC_CHANCE else 1.0
+        arc_deg = np.arange(round(share * aspects)) * 360 / aspects
+        aspect_deg = (rng.uniform(0, 360) + arc_deg) % 360
         radius_m = max(rng.uniform(18, 35), width_m)
         grid = Grid.centred(centre, cell_m, (side, side))
-        circles.append(
-            Circle(grid, radius_m, radius_m * rng.uniform(0.2, 0.45), aspect_deg, number)
-        )
+        altitude_m = radius_m * rng.uniform(0.2, 0.45)
+        circles.append(Circle(grid, radius_m, altitude_m, aspect_deg, number))
     return seabed, circles
 
 

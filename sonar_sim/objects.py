@@ -17,6 +17,9 @@ LENGTHS_M = {
     Label.DEBRIS: (2.0, 7.0),
     Label.ORDNANCE: (1.0, 3.0),
 }
+_BROKEN_BACK_CHANCE = 0.4
+_WORN_FROM_M = 3
+"""Only something this long shows decay on its surface."""
 
 
 class Thing(NamedTuple):
@@ -65,7 +68,7 @@ def place(thing: Thing, area: Area, patch: Patch, grain: np.ndarray, decay: np.n
     rng = np.random.default_rng([thing.seed, 1])
     u, v = along / np.float32(thing.length_m / 2), across / np.float32(thing.length_m / 2)
     shape, top = (broken_hull if thing.is_broken else _SHAPES[thing.label])(u, v, rng)
-    wear = decay[window] * rng.uniform(0.3, 1) * (thing.length_m > 3)
+    wear = decay[window] * rng.uniform(0.3, 1) * (thing.length_m > _WORN_FROM_M)
     height_m = (shape - thing.buried * top) * thing.length_m / 2
     proud = height_m > 0
     height_m = np.maximum(height_m + np.minimum(0.2 * height_m, 0.12) * wear, 0.3 * height_m)
@@ -110,9 +113,8 @@ def _boulder(u: np.ndarray, v: np.ndarray, rng: np.random.Generator) -> Shape:
 
 def _vessel(u: np.ndarray, v: np.ndarray, rng: np.random.Generator) -> Shape:
     beam, top = rng.uniform(0.13, 0.34), rng.uniform(0.05, 0.18)
-    v = v + rng.normal(0, 0.2) * (rng.random() < 0.4) * np.abs(
-        u - rng.uniform(-0.5, 0.5)
-    )  # A broken back.
+    kink, has_broken_back = rng.normal(0, 0.2), rng.random() < _BROKEN_BACK_CHANCE
+    v = v + kink * has_broken_back * np.abs(u - rng.uniform(-0.5, 0.5))
     half = beam * np.where(u > 0, 1 - np.abs(u) ** 2.4, _dome((u / 1.15) ** 4))
     hull = (np.abs(v) < half) & (np.abs(u) < 1)
     gunwale = np.abs(v) > half - 0.03
@@ -121,15 +123,12 @@ def _vessel(u: np.ndarray, v: np.ndarray, rng: np.random.Generator) -> Shape:
     house = _box(u, v, rng.uniform(-0.6, 0), rng.uniform(0.08, 0.22), beam / 2)
     heel = 1 + rng.uniform(-0.35, 0.35) * v / beam + 0.2 * u * u
     collapse = 1 - rng.uniform(0, 0.7) * np.exp(-(((u - rng.uniform(-1, 1)) / 0.25) ** 2))
-    height = (
-        top * hull * heel * collapse * (np.where(gunwale, 1.0, deck) + rng.uniform(0, 0.8) * house)
-    )
-    for along, across in rng.uniform(
-        -1, 1, (rng.choice([0, 2, 4]), 2)
-    ).tolist():  # Fallen plating and spars.
-        height = np.maximum(
-            height, 5 * top * _debris(3 * u - 2.4 * along, 3 * (v - across * beam), rng)[0]
-        )
+    standing = np.where(gunwale, 1.0, deck) + rng.uniform(0, 0.8) * house
+    height = top * hull * heel * collapse * standing
+    fallen_plating = rng.uniform(-1, 1, (rng.choice([0, 2, 4]), 2))
+    for along, across in fallen_plating.tolist():
+        heap, _ = _debris(3 * u - 2.4 * along, 3 * (v - across * beam), rng)
+        height = np.maximum(height, 5 * top * heap)
     return height, top
 
 
@@ -154,9 +153,8 @@ def _clutter(u: np.ndarray, v: np.ndarray, rng: np.random.Generator) -> Shape:
 def _debris(u: np.ndarray, v: np.ndarray, rng: np.random.Generator) -> Shape:
     """A heap of plates and beams."""
     height = np.zeros(u.shape, np.float32)
-    for x, y, yaw, length, width, top in rng.uniform(
-        (-0.35, -0.3, 0, 0.3, 0.04, 0.08), (0.35, 0.3, 7, 0.7, 0.22, 0.22), (5, 6)
-    ).tolist():
+    lows, highs = (-0.35, -0.3, 0, 0.3, 0.04, 0.08), (0.35, 0.3, 7, 0.7, 0.22, 0.22)
+    for x, y, yaw, length, width, top in rng.uniform(lows, highs, (5, 6)).tolist():
         along = (u - x) * np.cos(yaw) + (v - y) * np.sin(yaw)
         across = (v - y) * np.cos(yaw) - (u - x) * np.sin(yaw)
         height = np.maximum(height, _box(along, across, 0, length, width) * top * (1 + along))

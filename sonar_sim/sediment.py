@@ -9,9 +9,8 @@ from sonar_sim.patch import Label, Patch
 
 def ground(area: Area, config: SeabedConfig) -> Patch:
     mud = area.patches("mud", 90, config.mud, edge=0.25)
-    rippled = area.patches(
-        "rippled", 22 * config.ripple_length_m**0.5, config.ripples, edge=0.1
-    ) * (1 - mud)
+    ripple_field_m = 22 * config.ripple_length_m**0.5
+    rippled = area.patches("rippled", ripple_field_m, config.ripples, edge=0.1) * (1 - mud)
     gravel = area.patches("gravel", 11, 0.13, edge=0.35) * (1 - 0.8 * mud)
     coarseness = np.exp(0.4 * area.noise("coarseness", 17)) * (1 - 0.55 * mud + gravel)
 
@@ -76,10 +75,8 @@ def _trawl(area: Area, patch: Patch, a_hectare: float, softness: np.ndarray) -> 
         width_m = max(rng.uniform(0.2, 0.55), 0.6 * area.resolution_m)
         depth_m, spread_m = 0.035 * rng.lognormal(0, 0.6), rng.uniform(3, 12)
         tone_db = rng.normal(-1.2, 1.2)
-        along, across = (middle - (x, y)) @ [
-            [np.cos(yaw), -np.sin(yaw)],
-            [np.sin(yaw), np.cos(yaw)],
-        ]
+        cos, sin = np.cos(yaw), np.sin(yaw)
+        along, across = (middle - (x, y)) @ [[cos, -sin], [sin, cos]]
         miss_m = abs(across - bend * (along**2 + across**2) / 2)
         slack_m = radius_m * (1.2 + abs(bend) * (half_m + radius_m))
         if abs(along) > half_m + radius_m or miss_m > slack_m + spread_m + 2:
@@ -115,14 +112,12 @@ def _rubble(area: Area, patch: Patch, config: SeabedConfig) -> None:
     cover = area.patches("rubble", rng.uniform(30, 70) * size_m, config.rubble, edge=0.12)
     if not cover.any():
         return
-    spacing = (
-        rng.uniform(0.4, 1.2) + 0.25 * area.noise("stone spacing", 8 * size_m) + 1.5 * (1 - cover)
-    )
+    spacing = rng.uniform(0.4, 1.2) + 0.25 * area.noise("stone spacing", 8 * size_m)
+    spacing = spacing + 1.5 * (1 - cover)  # They thin out towards the edge.
     stones = np.maximum(area.fractal("stones", 0.9 * size_m, 2, 0.8) - spacing, 0) * (cover > 0)
     patch.height_m[:] += rng.uniform(0.3, 0.7) * size_m * np.sqrt(stones)
-    patch.strength_db[:] += cover * rng.uniform(-3, 4) + rng.uniform(4, 10) * np.minimum(
-        stones, 1.5
-    )
+    ground_db, stone_db = rng.uniform(-3, 4), rng.uniform(4, 10)
+    patch.strength_db[:] += cover * ground_db + stone_db * np.minimum(stones, 1.5)
     patch.label[cover > 0.15] = Label.ROCK
 
 
