@@ -16,6 +16,7 @@ from sonar_train.boxes import SUFFIXES, filled, has_boxes, read_boxes
 _BOX_FOLDERS = ("labels", "annotations")
 _CLASS_LISTS = ("classes", "labels", "predefined_classes")
 """Labelling tools save the names of the classes among the boxes."""
+_MOST_CLASSES = 16
 _TILE_OR_SIDE = re.compile(
     r"[_\- ]?((tile|patch|crop|sample|part)[_\- ]?\d+"
     r"|port|starboard|stbd|left|right)(?![a-z])|(?<=\d)[ab]$"
@@ -39,11 +40,9 @@ def read_folder(data: Path, group_by: str = "", takes_boxes: bool = False) -> li
     items, used = [], set()
     for path in inputs_in(data / "images"):
         name = path.relative_to(data / "images").with_suffix("")
-        key = next(
-            (k for k in (_key(name), _key(name) + "_mask", _key(Path(name.name))) if k in masks),
-            None,
-        )
-        items.append(Item(path, masks.get(key or ""), _line(name, group_by)))
+        spellings = _key(name), _key(name) + "_mask", _key(Path(name.name))
+        key = next((each for each in spellings if each in masks), "")
+        items.append(Item(path, masks.get(key), _line(name, group_by)))
         used.add(key)
     if spare := sorted(masks.keys() - used):
         raise InputError(f"{masks[spare[0]]}: no image has this label's name")
@@ -70,7 +69,7 @@ def read_mask(path: Path, shape: tuple[int, int]) -> np.ndarray:
         painted = alpha.min() == 0 and not colour[alpha > 0].any()  # Black on a clear layer.
         pixels = alpha if painted else colour * (alpha > 0)
     # JPEG and soft brushes leave faint values round an edge, where class numbers are few and exact.
-    is_soft = len(np.unique(pixels)) > 16
+    is_soft = len(np.unique(pixels)) > _MOST_CLASSES
     return pixels > (pixels.max() / 2 if is_soft else 0)
 
 

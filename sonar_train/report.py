@@ -18,7 +18,10 @@ from sonar_train.folder import Item
 from sonar_train.run import Run
 from sonar_train.samples import with_seabed
 
-_EXAMPLES = 8
+_EXAMPLES, _SMOOTHING_SHARE = 8, 0.01
+_YELLOW, _GREEN = (255, 210, 77), (46, 230, 166)
+_PREVIEW_CELLS = 8000
+_STRETCH_HEIGHTS, _LEAST_STRETCH_CELLS = 8, 600
 
 
 def report_path(model: Path) -> Path:
@@ -27,18 +30,17 @@ def report_path(model: Path) -> Path:
 
 def write(model: Path, run: Run, sections: Sequence[Section]) -> None:
     lines = [
-        figures.Line(
-            name,
-            np.c_[
-                np.array(curve)[:, 0], smooth_series(np.array(curve)[:, 1], 1 + len(curve) / 100)
-            ],
-            colour,
-        )
+        figures.Line(name, _smoothed(curve), colour)
         for (name, curve), colour in zip(run.losses.items(), cycle(figures.COLOURS), strict=False)
         if len(curve) > 1 and not name.startswith("fold")
     ]
     losses = Section("Training", figures=[figures.chart("Loss against step", lines)])
     write_report(report_path(model), model.name, [*sections, losses])
+
+
+def _smoothed(curve: list[tuple[int, float]]) -> np.ndarray:
+    steps, losses = np.transpose(curve)
+    return np.c_[steps, smooth_series(losses, 1 + _SMOOTHING_SHARE * len(curve))]
 
 
 def write_segmentation(
@@ -78,20 +80,19 @@ def _example(
     source, mosaic = open_source(item.path, config), Mosaic()
     for frame in with_seabed(lambda each: each.frames(), source):
         mosaic.add(frame)
-    grey, grid = mosaic.preview(8000)
+    grey, grid = mosaic.preview(_PREVIEW_CELLS)
     mosaic.close()
     picture = cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB)
     assert source.pixels
     warp = np.linalg.solve(source.pixels.matrix, grid.matrix())[:2]
-    for mask, colour in ((found, (255, 210, 77)), (truth, (46, 230, 166))):
+    for mask, colour in ((found, _YELLOW), (truth, _GREEN)):
         drawn = cv2.warpAffine(
             mask.astype(np.uint8), warp, grid.shape[::-1], flags=cv2.WARP_INVERSE_MAP
         )
-        cv2.drawContours(
-            picture, cv2.findContours(drawn, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0], -1, colour
-        )
+        outlines, _ = cv2.findContours(drawn, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+        cv2.drawContours(picture, outlines, -1, colour)
     # Of a long line, the stretch with most marked in it.
-    width = min(grid.shape[1], max(8 * grid.shape[0], 600))
+    width = min(grid.shape[1], max(_STRETCH_HEIGHTS * grid.shape[0], _LEAST_STRETCH_CELLS))
     left = int(np.convolve(drawn.sum(axis=0), np.ones(width), "valid").argmax())
     caption = f"{item.path.name}: the mask in green, the model in yellow"
     return figures.picture(caption, picture[:, left : left + width], wide=width > 2 * grid.shape[0])

@@ -40,7 +40,7 @@ def test_each_review_labels_the_cells_that_its_own_line_saw(out):
         assert len(labelled) == max(reviewed.final.row["sightings"], 1)
         for patch in labelled:
             columns, rows = patch.focus.T
-            assert patch.hazard.any() == reviewed.is_hazard and patch.say[rows, columns].all()
+            assert patch.hazard.any() == reviewed.is_hazard and patch.weight[rows, columns].all()
             spread = patch.channels[0, rows, columns].std() / patch.channels[0, patch.valid].std()
             assert (spread > 1.3) == reviewed.was_found  # A highlight and a shadow.
 

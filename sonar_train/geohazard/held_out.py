@@ -61,10 +61,8 @@ def _is_clearly_more(count: int, other: int) -> bool:
 
 class _Finder:
     def __init__(self, survey: ReviewedSurvey, model: Path) -> None:
-        self._survey, self._detector = (
-            survey,
-            Detector(GeohazardConfig(model=str(model), no_targets=True)),
-        )
+        self._survey = survey
+        self._detector = Detector(GeohazardConfig(model=str(model), no_targets=True))
         self._found: dict[tuple[Line, int], list[shapely.Geometry]] = {}
 
     def shapes(self, line: Line, stored: StoredFrame) -> list[shapely.Geometry]:
@@ -74,7 +72,12 @@ class _Finder:
             self._found[key] = [polygon(e.outline, stored.grid.resolution_m / 2) for e in found]
         return self._found[key]
 
-    def finds(self, mark: Mark) -> bool:
+    def finds_any_of(self, reviewed: Reviewed) -> bool:
+        """Not by an outline that a person has replaced."""
+        marks = (each for each in reviewed.marks if each.is_hazard == reviewed.is_hazard)
+        return any(map(self._finds, marks))
+
+    def _finds(self, mark: Mark) -> bool:
         own = polygon(mark.ring, mark.frames[0].grid.resolution_m / 2)
         shapes = self.shapes(mark.line, mark.frames[0])
         covered = sum(own.intersection(each).area for each in shapes if own.intersects(each))
@@ -85,20 +88,16 @@ def gain(survey: ReviewedSurvey, held_out: Sequence[Reviewed], model: Path) -> G
     finder = _Finder(survey, model)
     true = np.array([each.is_hazard for each in held_out])
     before = np.array([each.was_found for each in held_out])
-    now = np.array(
-        [
-            any(finder.finds(mark) for mark in each.marks if mark.is_hazard == each.is_hazard)
-            for each in held_out
-        ]
-    )
+    now = np.array([finder.finds_any_of(each) for each in held_out])
     recovered = int(np.sum(true & now & ~before))
+    new = _new_for_each_old(survey, finder) * max(int(before.sum()), 1)
     return Gain(
-        len(held_out),
-        (int(np.sum(true & ~before)), int(np.sum(true & ~now))),
-        (int(np.sum(~true & before)), int(np.sum(~true & now))),
-        int(np.sum((before != true) & (now == true))),
-        int(np.sum((before == true) & (now != true))),
-        max(0.0, _new_for_each_old(survey, finder) * max(int(before.sum()), 1) - recovered),
+        held_out=len(held_out),
+        missed=(int(np.sum(true & ~before)), int(np.sum(true & ~now))),
+        false=(int(np.sum(~true & before)), int(np.sum(~true & now))),
+        fixed=int(np.sum((before != true) & (now == true))),
+        broken=int(np.sum((before == true) & (now != true))),
+        doubtful=max(0.0, new - recovered),
     )
 
 

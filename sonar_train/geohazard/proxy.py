@@ -8,6 +8,9 @@ from sonar_train.networks.fast_unet import Committee
 from sonar_train.samples import Sample
 
 _TILE, _THRESHOLD = 512, 0.5
+_MAX_THRESHOLD = 0.9
+_SAMPLES, _CELL_STRIDE = 100, 7
+"""About so many frames, and every so many of their cells, set the threshold."""
 
 
 def proxy_labels(probability: np.ndarray, threshold: float) -> tuple[np.ndarray, np.ndarray]:
@@ -32,11 +35,13 @@ def calibrated_threshold(
 
     At this threshold it marks as much seabed as its teacher thought likelier than not.
     """
-    some = slice(None, None, 1 + len(unlabelled) // 100)
-    own = [probability(student, s.channels[1:])[s.weight > 0][::7] for s in unlabelled[some]]
-    likely = [
-        (p >= 0.5)[s.weight > 0][::7] for p, s in zip(opinions[some], unlabelled[some], strict=True)
-    ]
+    some = slice(None, None, 1 + len(unlabelled) // _SAMPLES)
+    own, likely = [], []
+    for sample, opinion in zip(unlabelled[some], opinions[some], strict=True):
+        seen = sample.weight > 0
+        own.append(probability(student, sample.channels[1:])[seen][::_CELL_STRIDE])
+        likely.append(opinion[seen][::_CELL_STRIDE] >= _THRESHOLD)
     if not own or not (share := np.concatenate(likely).mean()):
         return _THRESHOLD
-    return round(float(np.clip(np.quantile(np.concatenate(own), 1 - share), _THRESHOLD, 0.9)), 2)
+    threshold = np.quantile(np.concatenate(own), 1 - share)
+    return round(float(np.clip(threshold, _THRESHOLD, _MAX_THRESHOLD)), 2)

@@ -17,7 +17,7 @@ from sonar_train.geohazard.reviews import Mark, Reviewed, ReviewedSurvey
 _CONTEXT_CELLS = 112
 _REJECTED_EDGE_CELLS, _DRAWN_EDGE_CELLS = 3, 5
 """Bare seabed is known this far outside an outline that was rejected, or drawn round an outcrop."""
-_FULL_SAY_CELLS = 500
+_FULL_WEIGHT_CELLS = 500
 """One verdict on a larger outline says less of each of its cells."""
 _MAX_LABELLED_CELLS, _MAX_UNLABELLED_CELLS = 4e7, 2e7
 
@@ -27,7 +27,7 @@ class Patch(NamedTuple):
 
     channels: np.ndarray
     valid: np.ndarray
-    say: np.ndarray
+    weight: np.ndarray
     """How much a review says of each cell, from 0 to 1."""
     hazard: np.ndarray
     is_loose: np.ndarray
@@ -68,25 +68,25 @@ def patches(
 def _labelled(survey: ReviewedSurvey, line: Line, stored: StoredFrame, marks: list[Mark]) -> Patch:
     frame = survey.frame(line, stored)
     hazard, is_loose = np.zeros((2, *frame.grid.shape), np.uint8)
-    say, centres = np.zeros((2, *frame.grid.shape), np.float32)
+    weight, centres = np.zeros((2, *frame.grid.shape), np.float32)
     for mark in marks:
         ring = [_cells(frame.grid, mark)]
-        share = math.sqrt(_FULL_SAY_CELLS / max(cv2.contourArea(ring[0]), _FULL_SAY_CELLS))
-        cv2.fillPoly(say, ring, share)
+        share = math.sqrt(_FULL_WEIGHT_CELLS / max(cv2.contourArea(ring[0]), _FULL_WEIGHT_CELLS))
+        cv2.fillPoly(weight, ring, share)
         if not mark.is_hazard:
-            cv2.polylines(say, ring, True, share, 2 * _REJECTED_EDGE_CELLS)
+            cv2.polylines(weight, ring, True, share, 2 * _REJECTED_EDGE_CELLS)
             continue
         cv2.fillPoly(hazard, ring, 1)
         if mark.is_boulder:
             _draw_centre(centres, _inside(frame.grid, mark))
         elif mark.is_drawn:
-            cv2.polylines(say, ring, True, share, 2 * _DRAWN_EDGE_CELLS)
+            cv2.polylines(weight, ring, True, share, 2 * _DRAWN_EDGE_CELLS)
         else:
             cv2.fillPoly(is_loose, ring, 1)
     return Patch(
         channels=channels.network_input(frame, channels.SHIPPED).astype(np.float16),
         valid=frame.valid,
-        say=say.astype(np.float16),
+        weight=weight.astype(np.float16),
         hazard=hazard > 0,
         is_loose=is_loose > 0,
         centres=centres.astype(np.float16),
@@ -102,7 +102,7 @@ def _round(patch: Patch, grid: Grid, mark: Mark) -> Patch:
     right, bottom = focus.max(axis=0) + _CONTEXT_CELLS
     arrays = {
         name: getattr(patch, name)[..., top:bottom, left:right].copy()
-        for name in ("channels", "valid", "say", "hazard", "is_loose", "centres")
+        for name in ("channels", "valid", "weight", "hazard", "is_loose", "centres")
     }
     return patch._replace(**arrays, focus=focus - (left, top))
 

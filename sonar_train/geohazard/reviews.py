@@ -54,12 +54,11 @@ class ReviewedSurvey:
     def __init__(self, folder: Path) -> None:
         self.chart, survey = Chart(Store(folder)), Survey(folder)
         self.finals = survey.finals()
-        self._placed = {
-            line.recording: frames
-            for site in self.chart.sites
-            for frames in [[each for own in site.lines for each in placed_frames(site, own)]]
-            for line in site.lines
-        }
+        self._placed: dict[str, list[Placed]] = {}
+        """By recording: the frames of the site that it lies in."""
+        for site in self.chart.sites:
+            frames = [each for line in site.lines for each in placed_frames(site, line)]
+            self._placed.update((line.recording, frames) for line in site.lines)
         reviewed = (
             Reviewed(each, list(self._marks(each, survey.journal.reviews[each.row["id"]])))
             for each in self.finals
@@ -114,9 +113,8 @@ class ReviewedSurvey:
         to_line = best.frame.grid.origin @ best.grid.origin.inverse()
         here, length_m = to_line @ Pose(*place), final.row["length_m"]
         frames = frames_near(best.line, here, best.frame.time_s, length_m)
-        return Mark(
-            best.line, frames, to_line.apply(final.ring()), True, final.kind == "boulder", True
-        )
+        ring, is_boulder = to_line.apply(final.ring()), final.kind == "boulder"
+        return Mark(best.line, frames, ring, is_hazard=True, is_boulder=is_boulder, is_drawn=True)
 
 
 def _view(placed: Placed, place: tuple[float, float]) -> int:

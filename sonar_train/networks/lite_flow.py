@@ -8,7 +8,10 @@ from torch.nn import functional
 
 LEVELS = (16, 8, 4)
 """Strides at which flow is estimated: half as many as LiteFlowNet has, as in the paper."""
-_RADIUS = 3
+_RADII = (3, 2, 1)
+"""How far each level searches, in its own cells."""
+_COST_GAIN, _FEATURE_GAIN = 8, 4
+"""They bring correlations and unit features to about the size that a layer expects."""
 
 
 def _layers(*widths: int, stride: int = 1, last: bool = False) -> nn.Sequential:
@@ -50,17 +53,16 @@ class Level(nn.Module):
     def forward(self, a: torch.Tensor, b: torch.Tensor, flow: torch.Tensor) -> torch.Tensor:
         a, b = functional.normalize(a), functional.normalize(_warp(b, flow))
         cost = torch.stack([(a * each).sum(1) for each in _neighbours(b, self._radius)], 1)
-        cost = 8 * functional.avg_pool2d(cost, 3, 1, 1)
+        cost = _COST_GAIN * functional.avg_pool2d(cost, 3, 1, 1)
         cost = cost - cost.mean(1, True)
         step = functional.conv2d(torch.softmax(cost + self.match(cost), 1), self.shifts)
-        step = step + self.refine(torch.cat([cost / 4, 4 * a, step], 1))
+        cost, features = cost / _FEATURE_GAIN, _FEATURE_GAIN * a
+        step = step + self.refine(torch.cat([cost, features, step], 1))
         # Each cell's flow becomes a mean of its neighbours', weighted by what the picture shows.
-        weights = torch.softmax(
-            self.regularise(torch.cat([4 * a, step, cost.amax(1, True) / 4], 1)), 1
-        )
-        return sum(
-            weights[:, i : i + 1] * each for i, each in enumerate(_neighbours(flow + step, 1))
-        )
+        shown = torch.cat([features, step, cost.amax(1, True)], 1)
+        weights = torch.softmax(self.regularise(shown), 1).split(1, 1)
+        flows = _neighbours(flow + step, 1)
+        return sum(weight * each for weight, each in zip(weights, flows, strict=True))
 
 
 class LiteFlow(nn.Module):
@@ -70,7 +72,7 @@ class LiteFlow(nn.Module):
         super().__init__()
         self.pyramid = nn.ModuleList(_layers(a, b, b, stride=2) for a, b in pairwise((1, *widths)))
         self.levels = nn.ModuleList(
-            Level(width, _RADIUS - (i > 0) - (i > 1)) for i, width in enumerate(widths[:0:-1])
+            Level(width, radius) for width, radius in zip(widths[:0:-1], _RADII, strict=True)
         )
 
     def forward(self, pair: torch.Tensor) -> torch.Tensor:

@@ -6,6 +6,7 @@ from pathlib import Path
 from torch import nn
 
 from sonar_core.errors import reading
+from sonar_train.networks.published import published_weights
 
 VGG16 = ((64, 64), (128, 128), (256, 256, 256), (512, 512, 512), (512, 512, 512))
 
@@ -18,24 +19,10 @@ def imagenet_convolutions(source: str) -> list[nn.Conv2d]:
             nn.init.kaiming_normal_(layer.weight, nonlinearity="relu")
         return layers
 
-    from huggingface_hub import hf_hub_download
-    from safetensors import safe_open
-
-    with reading(Path(source), Exception):  # The hub's errors and the reader's share no base.
-        path = (
-            source
-            if source.endswith(".safetensors")
-            else hf_hub_download(source, "model.safetensors")
-        )
-        with safe_open(path, "pt") as file:
-            numbers = sorted(
-                {int(key.split(".")[1]) for key in list(file.keys()) if key.startswith("features.")}
-            )
-            for layer, number in zip(layers, numbers, strict=True):
-                layer.load_state_dict(
-                    {
-                        name: file.get_tensor(f"features.{number}.{name}")
-                        for name in ("weight", "bias")
-                    }
-                )
+    weights = published_weights(source)
+    with reading(Path(source), KeyError, ValueError, RuntimeError):
+        numbers = {int(key.split(".")[1]) for key in weights if key.startswith("features.")}
+        for layer, number in zip(layers, sorted(numbers), strict=True):
+            own = {name: weights[f"features.{number}.{name}"] for name in ("weight", "bias")}
+            layer.load_state_dict(own)
     return layers

@@ -6,6 +6,8 @@ import numpy as np
 from scipy.special import expit
 
 _ROUNDS, _STEPS, _RATE = 6, 4, 0.5
+_ABILITY_PRIOR = 0.1
+"""How strongly each ability is drawn towards 1."""
 
 
 class Glad(NamedTuple):
@@ -29,6 +31,6 @@ def glad(votes: np.ndarray) -> Glad:
         for _ in range(_STEPS):
             ease = np.exp(log_ease)
             surprise = right - expit(ease[:, None] * ability)
-            ability += _RATE * ((weight * ease) @ surprise - 0.1 * (ability - 1))
+            ability += _RATE * ((weight * ease) @ surprise - _ABILITY_PRIOR * (ability - 1))
             log_ease += _RATE * (ease * (surprise @ ability) - log_ease) / 2
     return Glad(truth, ability, np.exp(log_ease))

@@ -11,6 +11,10 @@ from sonar_train.networks.vgg import imagenet_convolutions
 OUTPUTS = ("saliency", "supervised", "unsupervised")
 """The network's channels: all are logits."""
 _VGG13_IN_VGG16 = (0, 1, 2, 3, 4, 5, 7, 8, 10, 11)
+_POOLED_BLOCKS, _GUESSING_BLOCKS = 3, 4
+_VOTER_CELLS, _FEWEST_ALIKE, _VOTE_GAIN = 7, 0.01, 4
+_RARE_ODDS, _GATE_ODDS = -3.0, -2
+"""At first it expects few targets, and mostly goes by the supervised branch."""
 
 
 def _layer(inputs: int, outputs: int, dilation: int = 1, size: int = 3) -> nn.Sequential:
@@ -39,7 +43,7 @@ class Encoder(nn.Module):
                 _layer(2 * width, 2 * width, size=1),
                 nn.Conv2d(2 * width, 1, 1),
             )
-            for each in self.widths[:4]
+            for each in self.widths[:_GUESSING_BLOCKS]
         )
 
     def forward(self, x: torch.Tensor) -> tuple[torch.Tensor, list[torch.Tensor]]:
@@ -47,13 +51,12 @@ class Encoder(nn.Module):
         skips, guesses = [], []
         for depth, block in enumerate(self.blocks):
             x = block(x)
-            if depth < 3:
+            if depth < _POOLED_BLOCKS:
                 skips.append(x)
                 x = functional.avg_pool2d(x, 2)
-            if depth < 4:
-                guesses.append(
-                    self.sides[depth](functional.avg_pool2d(x, 4 >> depth) if depth < 2 else x)
-                )
+            if depth < _GUESSING_BLOCKS:
+                poolings_to_come = max(_POOLED_BLOCKS - 1 - depth, 0)
+                guesses.append(self.sides[depth](functional.avg_pool2d(x, 2**poolings_to_come)))
         return torch.cat([x, *guesses], 1), skips
 
     def start_from(self, vgg: str, fold: int) -> None:
@@ -75,8 +78,10 @@ class Decoder(nn.Module):
         super().__init__()
         self._skips = skips
         wide = widths[2]
-        self.context = nn.Sequential(_layer(widths[4] + 4, wide, 4), _layer(wide, wide, 8))
-        self.direct = _layer(widths[4] + 4, wide, size=1)
+        self.context = nn.Sequential(
+            _layer(widths[-1] + _GUESSING_BLOCKS, wide, 4), _layer(wide, wide, 8)
+        )
+        self.direct = _layer(widths[-1] + _GUESSING_BLOCKS, wide, size=1)
         self.narrow = nn.ModuleList(
             _layer(a, b) for a, b in ((wide, wide), (wide, widths[1]), (widths[1], widths[0]))
         )
@@ -87,7 +92,9 @@ class Decoder(nn.Module):
     ) -> tuple[torch.Tensor, torch.Tensor]:
         x = self.direct(x) + self.context(x)
         for narrow, skip in zip(self.narrow, reversed(skips), strict=True):
-            x = _unpool(narrow(x)) + skip if self._skips else _unpool(narrow(x))
+            x = _unpool(narrow(x))
+            if self._skips:
+                x = x + skip
         return x, self.head(x)
 
 
@@ -101,20 +108,22 @@ class Parser(nn.Module):
         super().__init__()
         self.edges = nn.Conv2d(width, 1, 1)
         self.compatibility = nn.Conv2d(4, 1, 3, padding=1)
-        self.register_buffer("box", torch.full((3, 1, 7, 7), 1 / 49))
+        self.register_buffer(
+            "box", torch.full((3, 1, _VOTER_CELLS, _VOTER_CELLS), _VOTER_CELLS**-2)
+        )
         nn.init.zeros_(self.compatibility.weight)
 
     def forward(self, logits: torch.Tensor, features: torch.Tensor) -> torch.Tensor:
         belief, side = torch.sigmoid(logits), torch.sigmoid(self.edges(features))
         # Two cells are alike as far as they lie on the same side of a learned edge map.
-        sums = functional.conv2d(
-            torch.cat([belief * side, side, belief], 1), self.box, None, 1, 3, 1, 3
-        )
-        agreeing, share, mean = sums.split(1, 1)
-        vote = (side * agreeing + (1 - side) * (mean - agreeing)) / (
-            side * share + (1 - side) * (1 - share) + 0.01
-        )
-        return logits + 4 * self.compatibility(torch.cat([vote, mean, belief, side], 1) - 0.5)
+        planes = torch.cat([belief * side, side, belief], 1)
+        means = functional.conv2d(planes, self.box, padding=_VOTER_CELLS // 2, groups=len(self.box))
+        agreeing, share, mean = means.split(1, 1)
+        for_it = side * agreeing + (1 - side) * (mean - agreeing)
+        alike = side * share + (1 - side) * (1 - share)
+        vote = for_it / (alike + _FEWEST_ALIKE)
+        opinions = torch.cat([vote, mean, belief, side], 1) - 0.5
+        return logits + _VOTE_GAIN * self.compatibility(opinions)
 
 
 class MbCedn(nn.Module):
@@ -132,7 +141,7 @@ class MbCedn(nn.Module):
         self.unsupervised = Decoder(self.encoder.widths, skips=True)
         self.merge = nn.Sequential(_layer(2 * width, width), nn.Conv2d(width, 2, 1))
         self.parser = Parser(width)
-        nn.init.constant_(self.supervised.head.bias, -3.0)
+        nn.init.constant_(self.supervised.head.bias, _RARE_ODDS)
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         """(batch, OUTPUTS, rows, columns)."""
@@ -140,7 +149,9 @@ class MbCedn(nn.Module):
         top_down, supervised = self.supervised(bottleneck, skips)
         bottom_up, unsupervised = self.unsupervised(bottleneck, skips)
         gate, detail = self.merge(torch.cat([top_down, bottom_up], 1)).split(1, 1)
-        merged = supervised + torch.sigmoid(gate - 2) * (unsupervised - supervised) + detail
+        merged = (
+            supervised + torch.sigmoid(gate + _GATE_ODDS) * (unsupervised - supervised) + detail
+        )
         logits = torch.cat([self.parser(merged, bottom_up), supervised, unsupervised], 1)
         return functional.interpolate(
             logits.float().contiguous(), scale_factor=float(self._fold), mode="bilinear"

@@ -21,10 +21,11 @@ from sonar_train.config import MbCednConfig
 from sonar_train.export import export
 from sonar_train.loop import predict
 from sonar_train.paper_saliency import batches
+from sonar_train.paper_saliency.crops import Crops
 from sonar_train.paper_saliency.network import OUTPUTS, MbCedn
 from sonar_train.paper_saliency.weak_labels import Opinions, fuse
 from sonar_train.run import Run
-from sonar_train.samples import Crops, Sample
+from sonar_train.samples import Sample
 
 _ROUND_STEPS = (1000, 3000)
 """Between rounds, the branch's own output replaces the least reliable detector's."""
@@ -59,8 +60,7 @@ class PaperSaliencyTask:
             learned.append(each._replace(channels=each.channels[: _INPUTS + 2].copy()))
         masked = [e if e.item.mask else e._replace(weight=0 * e.weight) for e in learned]
         side = batches.view_side(learned, network.stride)
-        crops = Crops(masked, (side, side), network.stride)
-        crops.shape = side, side  # Also where the pictures are narrower.
+        crops = Crops(masked, side)
 
         least_reliable = None
         for number, steps in enumerate(_ROUND_STEPS, 1):

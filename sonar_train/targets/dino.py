@@ -4,7 +4,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from sonar_train.targets.network import published_weights
+from sonar_train.networks.published import published_weights
 
 WIDTH, PATCH = 384, 14
 _HEADS, _LAYERS, _PUBLISHED_SIDE, _EPSILON = 6, 12, 37, 1e-6
