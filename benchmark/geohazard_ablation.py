@@ -16,10 +16,10 @@ from sonar_perception.geohazard.config import GeohazardConfig
 from sonar_perception.geohazard.objects import Evidence, blobs
 from sonar_perception.geohazard.segmenter import SHIPPED, Segmenter
 from sonar_perception.geohazard.splitting import split
-from sonar_train.export import load_stored
 from sonar_train.geohazard.calibration import judge
 from sonar_train.geohazard.shipped import THRESHOLD
 from sonar_train.networks.fast_unet import FastUNet
+from sonar_train.stored import load_stored
 
 _FIRST_SEED, _BOULDER_SCENES, _VIEWS = 3_000_000, 40, 800
 SPLITTERS = {

@@ -108,14 +108,12 @@ def cobbles(area: Area, patch: Patch) -> None:
     rng = area.generator("cobbles")
     radius = max(rng.uniform(0.9, 2.2), _COBBLE_M / 2 / area.resolution_m)
     cover = _region(area, "cobbles", rng, edge=log_uniform(rng, 0.05, 0.5))
-    crowding = log_uniform(rng, 0.25, 1) * np.exp(
-        0.3 * area.noise("crowding", 12 * area.resolution_m)
-    )
-    stones, tone = _lumps(area, "cobbles", radius, cover * crowding)
+    clumps = np.exp(0.3 * area.noise("crowding", 12 * area.resolution_m))
+    stones, tone = _lumps(area, "cobbles", radius, cover * log_uniform(rng, 0.15, 1) * clumps)
     # Stones lie where the current has taken the sand, and its ripples with it.
     patch.height_m[:] += cover * (cv2.blur(patch.height_m, (31, 31)) - patch.height_m)
-    patch.height_m[:] += log_uniform(rng, 0.4, 1.2) * area.resolution_m * stones
-    stone_db = rng.uniform(2, 7) + rng.uniform(1.5, 4) * tone
+    patch.height_m[:] += log_uniform(rng, 0.3, 1.2) * area.resolution_m * stones
+    stone_db = rng.uniform(2, 8) + rng.uniform(2, 4.5) * tone
     patch.strength_db[:] += cover * rng.uniform(-2, 4) + (stones > 0) * stone_db
     patch.label[cover > 0.3] = Label.ROCK
 

@@ -17,6 +17,10 @@ from sonar_sim.patch import Label
 from sonar_sim.seabed import Seabed
 
 _COVER_CHANCE = 0.25
+_RUBBLE_CHANCE = 0.5
+"""That cobbles lie round an outcrop."""
+_BARE_FIELD_CHANCE = 0.15
+"""That hummocks and pits have no boulder among them, since most have none."""
 
 
 class Scene(NamedTuple):
@@ -108,6 +112,8 @@ def boulder_field(seed: int, side: int = 256) -> Scene:
     places = grid.to_world(rng.uniform(0, side, (rng.integers(4, 36), 2)))
     places = np.r_[places, places[::3] + rng.normal(0, 0.8 * size_m, places[::3].shape)]
     things = [objects.random_boulder(x, y, size_m, int(rng.integers(2**31))) for x, y in places]
+    if rng.random() < _BARE_FIELD_CHANCE:
+        things = []
     scene = render(Seabed(config, things), grid, altitude_m, rng.uniform(1, 2))
     return scene._replace(boulders=things)
 
@@ -118,7 +124,8 @@ def rock_field(seed: int, side: int = 256) -> Scene:
     cell_m = rng.uniform(0.04, 0.32)
     config = _random_seabed(rng, seed, cell_m, bare=False)
     config = replace(config, rock=0, rubble=0, boulders_ha=config.boulders_ha * rng.random())
-    chosen = [each for each in (covers.sorted_sand, covers.cobbles) if rng.random() < _COVER_CHANCE]
+    chances = {covers.sorted_sand: _COVER_CHANCE, covers.cobbles: _RUBBLE_CHANCE}
+    chosen = [cover for cover, chance in chances.items() if rng.random() < chance]
     rock = covers.reef if rng.random() < 0.5 else covers.bedrock
     chosen.append(partial(rock, steepness=rng.uniform(1.1, 2.2)))
     altitude_m = side * cell_m * log_uniform(rng, 0.15, 0.5)

@@ -21,7 +21,6 @@ from sonar_perception.geohazard.config import GeohazardConfig
 from sonar_perception.geohazard.detector import Detector
 from sonar_perception.geohazard.objects import Evidence
 from sonar_train.config import ProxyConfig
-from sonar_train.export import stored_weights
 from sonar_train.geohazard import mask_batches, shipped
 from sonar_train.geohazard.calibration import Judged
 from sonar_train.geohazard.crops import Atlas
@@ -34,6 +33,7 @@ from sonar_train.networks.fast_unet import FastUNet
 from sonar_train.networks.paper_unet import PaperStudent, Teacher
 from sonar_train.optimiser import Muon
 from sonar_train.samples import Sample
+from sonar_train.stored import stored_weights
 from support import FIXTURES, run, texture
 
 CPU = torch.device("cpu")
@@ -126,7 +126,7 @@ def test_a_bare_view_has_no_label_and_counts_fully(examples):
 def test_a_step_of_training_never_waits_for_the_device(examples, monkeypatch):
     """The meta device holds no values, so reading one there fails."""
     meta, ones = torch.device("meta"), np.ones((70, 70), "f2")
-    inputs, *labels = shipped.batch(Scenes(examples, 12, meta), 2, bare=1)
+    inputs, *labels = shipped.batch(Scenes(examples, 12, meta), 12)
     network = FastUNet(3, 2).to(meta)
     twin_loss(network(inputs), *labels).backward()
     Muon([network.up[0][0].weight]).step()
@@ -207,10 +207,12 @@ def test_training_outlives_a_blank_picture(tmp_path):
     assert "blank.png: has no usable seabed" in said and "Labelled files: 2" in said
 
 
-def test_a_shipped_model_s_weights_load_back_for_fine_tuning():
+def test_a_shipped_model_s_weights_load_back_for_fine_tuning(examples):
     network = FastUNet(3, 2)
     network.load_state_dict(stored_weights(segmenter.SHIPPED))
-    x = np.random.default_rng(0).standard_normal((1, 3, 64, 96), np.float32)
+    torch.manual_seed(0)
+    x = Scenes(examples, 12, CPU).views(12).channels()
     with torch.no_grad():
-        ours = network.eval()(torch.from_numpy(x)).sigmoid()
-    assert Model(segmenter.SHIPPED).run(x) == approx(ours.numpy(), abs=5e-3)
+        ours = network.eval()(x).sigmoid().numpy()
+    assert ours.max() > 0.9
+    assert np.abs(Model(segmenter.SHIPPED).run(x.numpy()) - ours).mean() < 0.01

@@ -10,6 +10,7 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pytest import approx
+from scipy.special import expit
 
 from benchmark.alignment import frame_of
 from sonar_core.errors import InputError
@@ -18,11 +19,11 @@ from sonar_core.writers.files import write_png
 from sonar_perception.targets import view
 from sonar_perception.targets.finder import SHIPPED
 from sonar_train.boxes import boxes_round, read_boxes
-from sonar_train.export import load_stored
 from sonar_train.folder import read_folder
-from sonar_train.targets import picture, placement
+from sonar_train.stored import load_stored
+from sonar_train.targets import picture, placement, simulated
 from sonar_train.targets.crops import Library
-from sonar_train.targets.network import TRAINING_ONLY, TargetNetwork
+from sonar_train.targets.network import TargetNetwork
 from sonar_train.targets.picture import Plane
 from sonar_train.targets.shelf import Shelf
 from support import run, speckled
@@ -141,14 +142,19 @@ def test_aspect_turns_with_its_crop():
 
 def test_the_shipped_weights_load_back_whole():
     network = TargetNetwork()
-    load_stored(network, SHIPPED, TRAINING_ONLY)
-    x = np.random.default_rng(0).standard_normal((1, len(view.CHANNELS), 64, 96), np.float32)
+    load_stored(network, SHIPPED)
+    frame, _ = simulated.circular_pass(0, empty_share=0)
+    x = view.network_input(frame)[None]
     with torch.no_grad():
         ours = network.eval()(torch.from_numpy(x)).numpy()
-    assert Model(SHIPPED).run(x) == approx(ours, abs=0.02) and SHIPPED.stat().st_size < 8e6
+    eight_bit = Model(SHIPPED).run(x)
+    for part in (view.SCORE, view.MASK):
+        assert expit(ours[:, part]).max() > 0.5
+        assert np.abs(expit(eight_bit[:, part]) - expit(ours[:, part])).mean() < 0.005
+    assert SHIPPED.stat().st_size < 8e6
     network.spare = torch.nn.Linear(1, 1)
-    with pytest.raises(InputError, match=r"differ in spare\.weight"):
-        load_stored(network, SHIPPED, TRAINING_ONLY)
+    with pytest.raises(InputError, match=r"differ in spare\.bias"):
+        load_stored(network, SHIPPED)
 
 
 def test_train_saliency_takes_yolo_and_voc_boxes(tmp_path):

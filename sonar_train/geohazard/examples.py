@@ -21,7 +21,7 @@ SIDE = 256
 LEVELS_A_NEPER, UNIT_LEVEL = 18, 170
 """Power is kept in a byte, in steps of a quarter of a decibel."""
 MAX_WEIGHT = 5
-_BOULDER_SHARE, _ROCK_SHARE, _REAL_SHARE = 0.22, 0.25, 0.12
+_BOULDER_SHARE, _ROCK_SHARE, _REAL_SHARE = 0.27, 0.27, 0.12
 _POCKET = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (7, 7))
 _LONG_SHADOW = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (13, 13))
 _SHADOW_POWER = 0.02

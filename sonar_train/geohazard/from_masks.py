@@ -16,7 +16,7 @@ from sonar_core.readers.source import Source
 from sonar_perception.geohazard import channels
 from sonar_perception.geohazard.segmenter import SHIPPED
 from sonar_train.config import ProxyConfig
-from sonar_train.export import export, stored_weights
+from sonar_train.export import export
 from sonar_train.folder import Item
 from sonar_train.geohazard.mask_batches import MaskBatches, crop_shape
 from sonar_train.geohazard.proxy import calibrated_threshold, probability, proxy_labels
@@ -25,9 +25,10 @@ from sonar_train.networks.fast_unet import Committee, FastUNet, FineUNet
 from sonar_train.networks.paper_unet import PaperStudent, Teacher
 from sonar_train.run import Run
 from sonar_train.samples import Sample, with_seabed
+from sonar_train.stored import stored_weights
 
 
-class _Recipe(NamedTuple):
+class Recipe(NamedTuple):
     largest_crop: tuple[int, int]
     steps: int
     cells: int
@@ -38,10 +39,10 @@ class _Recipe(NamedTuple):
 
 
 _RECIPES = {
-    "teacher": _Recipe((128, 128), 600, 75_000, 1e-3, mirrored=0.5),
-    "fast": _Recipe((160, 288), 2400, 150_000, 2e-3),
-    "fine": _Recipe((128, 128), 3000, 66_000, 3e-3),
-    "paper": _Recipe((224, 448), 1500, 100_000, 1e-3),
+    "teacher": Recipe((128, 128), 600, 75_000, 1e-3, mirrored=0.5),
+    "fast": Recipe((160, 288), 2400, 150_000, 2e-3),
+    "fine": Recipe((128, 128), 3000, 66_000, 3e-3),
+    "paper": Recipe((224, 448), 1500, 100_000, 1e-3),
 }
 _STUDENTS = {"pair": ("fast", "fine"), "fast": ("fast",), "paper": ("paper",)}
 _ASSISTANT_SHARE = 0.15
@@ -56,6 +57,7 @@ class GeohazardTask:
 
     def __init__(self, config: ProxyConfig, items: Sequence[Item], frames: FrameConfig) -> None:
         self.config = config
+        self.recipes = dict(_RECIPES)
         self.teacher: nn.Module | None = None
         """That of the last training, if it had anything to label."""
         if config.layers == "auto":
@@ -89,7 +91,7 @@ class GeohazardTask:
     ) -> list[np.ndarray]:
         """The probability of a hazard in each unlabelled frame.
 
-        ImageNet knows no sonar, so the student's own networks, briefly trained, have a say too.
+        ImageNet knows no sonar, so the student's own networks, briefly trained, vote too.
         """
         if not unlabelled:
             return []
@@ -163,7 +165,7 @@ class GeohazardTask:
         share: float,
         run: Run,
     ) -> nn.Module:
-        recipe, network = _RECIPES[kind], self._network(kind)
+        recipe, network = self.recipes[kind], self._network(kind)
         seen = {channel: index for index, channel in enumerate(self._names, 1)}
         batch = MaskBatches(
             labelled,

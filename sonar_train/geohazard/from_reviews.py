@@ -15,7 +15,7 @@ from sonar_core.report.page import Section
 from sonar_perception.geohazard import channels
 from sonar_perception.geohazard.segmenter import SHIPPED
 from sonar_train import report
-from sonar_train.export import export, load_stored
+from sonar_train.export import export
 from sonar_train.geohazard.crops import PLACES, Atlas, spliced
 from sonar_train.geohazard.draws import Draws
 from sonar_train.geohazard.held_out import gain
@@ -26,6 +26,7 @@ from sonar_train.geohazard.reviews import ReviewedSurvey
 from sonar_train.loop import DEVICE, Batch, predict
 from sonar_train.networks.fast_unet import FastUNet
 from sonar_train.run import Run
+from sonar_train.stored import load_stored
 
 _TEACHER_STEPS, _STUDENT_STEPS, _RATE = 400, 500, 1e-3
 _CROP, _CROPS, _TILE = (128, 128), 10, 512
@@ -109,8 +110,8 @@ def _example(network: FastUNet, label: Callable[..., Labels], patch: Patch) -> _
 
     probability, centres = tiled(run, patch.channels, network.stride, _TILE)
     # Whoever accepts an outcrop says nothing of the sand between its rocks.
-    is_known = (patch.say > 0) & ~(patch.is_loose & (probability < _LIKELY))
-    true = Labels(patch.hazard, patch.centres, _TRUE_WEIGHT * patch.say)
+    is_known = (patch.weight > 0) & ~(patch.is_loose & (probability < _LIKELY))
+    true = Labels(patch.hazard, patch.centres, _TRUE_WEIGHT * patch.weight)
     labels = (
         (np.where(is_known, reviewed, proxy) * patch.valid).astype(np.float16)
         for reviewed, proxy in zip(true, label(probability, centres), strict=True)

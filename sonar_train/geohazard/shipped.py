@@ -1,8 +1,6 @@
 """Trains the shipped model from nothing: python -m sonar_train.geohazard.shipped MODEL."""
 
-import math
 from pathlib import Path
-from typing import NamedTuple
 
 import click
 import torch
@@ -18,49 +16,37 @@ from sonar_train.geohazard.simulated import Scenes
 from sonar_train.loop import DEVICE, Batch, fit
 from sonar_train.networks.fast_unet import FastUNet
 
-SCENES, STEPS, PICTURES = 3000, 11_000, 8
+SCENES, STEPS, PICTURES = 4000, 18_000, 10
 THRESHOLD = 0.5
 RESOLUTIONS_M = [0.02, 0.4]
-_CALIBRATION_SHARE, _VIEWS_A_SCENE = 0.08, 4
+_CALIBRATION_SHARE, _VIEWS_A_SCENE, _EXAMPLE_VIEWS = 0.08, 4, 64
 _REAL_SEABED = "some on real seabed: SASSED (NSWC Panama City Division), CIDCO aircraft channel 0"
-
-
-class Stage(NamedTuple):
-    name: str
-    steps_share: float
-    rate: float
-    bare_share: float
-    """Of a batch: recordings of coarse speckle alone, which look like faint rubble."""
-
-
-STAGES = Stage("Scenes", 1, 4e-3, 0), Stage("Speckle", 0.2, 1e-3, 0.25)
+_RATE = 4e-3
+_BARE_SHARE = 0.08
+"""Of a batch: recordings of coarse speckle alone, which look like faint rubble."""
 
 
 def simulate(seeds: range, data: Path | None) -> Scenes:
     return Scenes(track(examples(seeds, data), "Simulating", len(seeds)), len(seeds), DEVICE)
 
 
-def batch(scenes: Scenes, pictures: int, bare: int = 0) -> Batch:
-    views = scenes.views(pictures, twins=True, bare=bare)
+def batch(scenes: Scenes, pictures: int) -> Batch:
+    views = scenes.views(pictures, twins=True, bare=round(_BARE_SHARE * pictures))
     return views.channels(), views.hazard[:, None], views.centres[:, None], views.weight[:, None]
 
 
-def learn(
-    network: FastUNet, scenes: Scenes, stage: Stage, steps: int, pictures: int, checkpoint: Path
-) -> None:
-    own_steps, bare = math.ceil(stage.steps_share * steps), round(stage.bare_share * pictures)
+def learn(network: FastUNet, scenes: Scenes, steps: int, pictures: int, checkpoint: Path) -> None:
     training = fit(
         network,
-        lambda _: batch(scenes, pictures, bare),
+        lambda _: batch(scenes, pictures),
         twin_loss,
-        own_steps,
-        stage.rate,
+        steps,
+        _RATE,
         checkpoint,
-        STAGES.index(stage),
         muon=True,
         replay=True,
     )
-    for _ in track(training, stage.name, own_steps):
+    for _ in track(training, "Learning", steps):
         pass
 
 
@@ -70,10 +56,8 @@ def train(
     """Learns from `scenes`, and fits the score on `fresh` ones."""
     torch.manual_seed(0)
     network = FastUNet(len(channels.SHIPPED), outputs=2)
-    name = f"{model.name}.{len(scenes)}-{steps}-{pictures}"
-    checkpoints = [model.with_name(f"{name}.{each.name}.checkpoint") for each in STAGES]
-    for stage, checkpoint in zip(STAGES, checkpoints, strict=True):
-        learn(network, scenes, stage, steps, pictures, checkpoint)
+    checkpoint = model.with_name(f"{model.name}.{len(scenes)}-{steps}-{pictures}.checkpoint")
+    learn(network, scenes, steps, pictures, checkpoint)
     torch.manual_seed(steps)
     judged = judge(network, fresh, _VIEWS_A_SCENE * len(fresh), THRESHOLD)
     recipe: dict[str, str | int | float] = {
@@ -92,9 +76,9 @@ def train(
         recipe,
         score_weights=judged.weights(),
     )
-    export(torch.nn.Sequential(network, torch.nn.Sigmoid()), card, model)
-    for checkpoint in checkpoints:
-        checkpoint.unlink(missing_ok=True)
+    inputs = [fresh.views(_EXAMPLE_VIEWS).channels()]
+    export(torch.nn.Sequential(network, torch.nn.Sigmoid()), card, model, inputs)
+    checkpoint.unlink(missing_ok=True)
 
 
 @click.command(context_settings={"show_default": True})
@@ -105,10 +89,10 @@ def train(
     help="The folder of real sets. Without it, all seabed is simulated.",
 )
 @click.option("--scenes", default=SCENES, type=click.IntRange(1), help="Each takes 260 kB.")
-@click.option("--steps", default=STEPS, type=click.IntRange(1), help="Of the first stage.")
+@click.option("--steps", default=STEPS, type=click.IntRange(1))
 @click.option("--batch", "pictures", default=PICTURES, type=click.IntRange(1))
 def main(model: Path, data: Path | None, scenes: int, steps: int, pictures: int) -> None:
-    """It takes half an hour on one core. An interrupted run resumes when it is given again."""
+    """It takes 40 minutes on one core. An interrupted run resumes when it is given again."""
     fresh = range(scenes, scenes + 1 + int(_CALIBRATION_SHARE * scenes))
     source = f"simulated scenes, {_REAL_SEABED}" if data else "simulated scenes"
     train(simulate(range(scenes), data), simulate(fresh, data), steps, pictures, source, model)

@@ -11,12 +11,13 @@ from sonar_perception.targets import close_view, view
 from sonar_train.loop import DEVICE
 from sonar_train.targets import appearance, placement
 from sonar_train.targets.appearance import Dice
+from sonar_train.targets.captions import captioned
 from sonar_train.targets.picture import Picture, Plane
 from sonar_train.targets.shelf import Entry, Shelf, on_device
 
-_SIDE, _CLOSE_SHARE = 192, 0.1
-"""Some batches have crops as small as a close view, since a network also sees a crop's edges."""
-CROPS = 96 if DEVICE.type == "cuda" else 12
+_SIDE_SHARES = {close_view.SIDE_CELLS: 0.13, 128: 0.3, 160: 0.27, 192: 0.3}
+"""Of the batches. Small crops give more targets for the same work, and large ones more context."""
+_BATCH_CELLS = (96 if DEVICE.type == "cuda" else 12) * 192**2
 _CIRCULAR_STRENGTH = 0.3
 """A circular pass is made by this package from calibrated echoes, so it varies less."""
 _STURDY_CELLS = 60
@@ -53,8 +54,8 @@ class Library:
         self, shares: Mapping[str, float], seabeds: Mapping[str, float], rng: np.random.Generator
     ) -> Crops:
         """Crops of the sets by their `shares`, in that order, often set in crops of `seabeds`."""
-        side = close_view.SIDE_CELLS if rng.random() < _CLOSE_SHARE else _SIDE
-        entries = self._drawn(shares, rng)
+        side = int(rng.choice(list(_SIDE_SHARES), p=list(_SIDE_SHARES.values())))
+        entries = self._drawn(shares, _BATCH_CELLS // side**2, rng)
         to_crop = placement.placed(entries, side, rng)
         planes = self._shelf.cut(entries, to_crop, side)
         is_circular = on_device(np.array([each.is_circular for each in entries]))
@@ -62,7 +63,7 @@ class Library:
 
         amplitude, valid = planes[:, Plane.ROOT_AMPLITUDE].square(), planes[:, Plane.VALID] > 0.5
         single_looks = Dice(1.0 - is_circular.float())
-        if behind := self._drawn(seabeds, rng):
+        if behind := self._drawn(seabeds, len(entries), rng):
             behind = [behind[index] for index in rng.permutation(len(behind))]
             seabed = self._shelf.cut_mirrored(behind, placement.placed(behind, side, rng), side)
             away = _away_from_target(planes[:, Plane.AWAY], has_target)
@@ -73,6 +74,7 @@ class Library:
         strength = torch.where(has_target, (longest / _STURDY_CELLS).clamp_max(1), 1.0)
         dice = Dice(torch.where(is_circular, _CIRCULAR_STRENGTH, strength))
         amplitude = appearance.as_another_sonar(amplitude, valid, dice)
+        amplitude = captioned(amplitude, single_looks)
 
         level = view.centred(amplitude.clamp(0, view.BRIGHTEST).sqrt())
         seen = torch.stack([level, torch.ones_like(level)], 1)
@@ -85,14 +87,24 @@ class Library:
             on_device(np.array([each.known for each in entries])),
         )
 
-    def _drawn(self, shares: Mapping[str, float], rng: np.random.Generator) -> Sequence[Entry]:
+    def examples(
+        self, shares: Mapping[str, float], seabeds: Mapping[str, float], count: int
+    ) -> list[torch.Tensor]:
+        """The inputs of so many batches, and always the same ones."""
+        torch.manual_seed(0)
+        rng = np.random.default_rng(0)
+        return [self.batch(shares, seabeds, rng).inputs for _ in range(count)]
+
+    def _drawn(
+        self, shares: Mapping[str, float], crops: int, rng: np.random.Generator
+    ) -> Sequence[Entry]:
         """Each set gets its share of the batch, as nearly as whole crops allow."""
         sets = [self.sets[name] for name in shares if self.sets.get(name)]
         if not sets:
             return []
         ends = np.cumsum([share for name, share in shares.items() if self.sets.get(name)])
-        chosen = np.searchsorted(ends, (np.arange(CROPS) + rng.random()) / CROPS * ends[-1])
-        picks = zip(chosen.tolist(), rng.random(CROPS).tolist(), strict=True)
+        chosen = np.searchsorted(ends, (np.arange(crops) + rng.random()) / crops * ends[-1])
+        picks = zip(chosen.tolist(), rng.random(crops).tolist(), strict=True)
         return [sets[index][int(at * len(sets[index]))] for index, at in picks]
 
 

@@ -10,11 +10,10 @@ from torch.nn import functional
 from sonar_core.errors import reading
 from sonar_perception.targets import view
 from sonar_train.networks.fast_unet import conv
+from sonar_train.networks.published import published_weights
 
 WEAK = slice(view.MASK.stop, view.MASK.stop + view.MASK_FOLD**2)
 """In training there are more outputs: the bottom-up branch's own map, folded as the mask is."""
-TRAINING_ONLY = ("bottom_up.weak.",)
-"""The weights that a model file therefore lacks."""
 _WIDTH, _QUARTER_WIDTH, _HALF_WIDTH = 96, 32, 16
 _TYPICAL_REACH_CELLS, _RARE_ODDS = 32.0, -4.0
 
@@ -26,16 +25,6 @@ class Features(NamedTuple):
     quarter: torch.Tensor
     eighth: torch.Tensor
     sixteenth: torch.Tensor
-
-
-def published_weights(name: str) -> dict[str, torch.Tensor]:
-    """`name` is a model's on Hugging Face, or a .safetensors file's."""
-    from huggingface_hub import hf_hub_download
-    from safetensors.torch import load_file
-
-    with reading(Path(name), Exception):  # The hub's errors and the reader's share no base.
-        is_file = name.endswith(".safetensors")
-        return load_file(name if is_file else hf_hub_download(name, "model.safetensors"))
 
 
 def doubled(x: torch.Tensor) -> torch.Tensor:

@@ -9,6 +9,10 @@ from sonar_train.targets.picture import OUTLINE_POINTS, Known
 from sonar_train.targets.shelf import Entry
 
 _MAX_ZOOM = 2.0
+_FULLEST = 0.88
+"""The share of a crop's side that a whole target may take."""
+_LEAN_TO_LARGE = 2.4
+"""1 would draw every scale alike. The finest view that holds a target decides its box."""
 _TOO_CLOSE_SHARE = 0.08
 """Of the large targets: these are shown too large, as the finer views show their parts."""
 _BARE_CELLS, _MAX_BARE_PIXELS = (50, 600), 1000
@@ -16,6 +20,8 @@ _BARE_CELLS, _MAX_BARE_PIXELS = (50, 600), 1000
 _CIRCULAR_ZOOMS, _COARSE_CIRCULAR_ZOOMS, _COARSE_SHARE = (0.9, 1.6), (0.4, 0.9), 0.2
 _FREE_TURN_SHARE = 0.45
 _STRETCH, _BARE_STRETCH, _CIRCULAR_STRETCH = 0.13, 0.3, 0.04
+_RAW_SQUASH, _RAW_SHARE = 0.7, 0.15
+"""A raw waterfall has a row a ping, whatever the speed, which squashes a target along one axis."""
 
 
 def placed(entries: Sequence[Entry], side: int, rng: np.random.Generator) -> np.ndarray:
@@ -27,8 +33,8 @@ def placed(entries: Sequence[Entry], side: int, rng: np.random.Generator) -> np.
     low, high = np.array([_one_box(each, rng) for each in entries]).transpose(1, 0, 2)
     longest = (high - low).max(axis=1)
 
-    largest = min(LARGEST_CELLS, 0.85 * side)
-    cells = SMALLEST_CELLS * (largest / SMALLEST_CELLS) ** rng.beta(1.7, 1.0, count)
+    largest = min(LARGEST_CELLS, _FULLEST * side)
+    cells = SMALLEST_CELLS * (largest / SMALLEST_CELLS) ** rng.beta(_LEAN_TO_LARGE, 1, count)
     bare_zoom = _log_uniform(rng, _BARE_CELLS, count) / size.max(axis=1).clip(0, _MAX_BARE_PIXELS)
     zoom = np.minimum(np.where(has_target, cells / longest, bare_zoom), _MAX_ZOOM)
     is_coarse = rng.random(count) < _COARSE_SHARE
@@ -36,6 +42,7 @@ def placed(entries: Sequence[Entry], side: int, rng: np.random.Generator) -> np.
         _log_uniform(rng, e, count) for e in (_COARSE_CIRCULAR_ZOOMS, _CIRCULAR_ZOOMS)
     )
     zoom = np.where(is_circular, np.where(is_coarse, *circular_zooms), zoom)
+    zoom = np.where(has_target, np.minimum(zoom, _FULLEST * side / longest), zoom)
     is_too_close = has_target & (longest > LARGEST_CELLS) & (rng.random(count) < _TOO_CLOSE_SHARE)
     too_close_zoom = _log_uniform(rng, (1.6, 3), count) * LARGEST_CELLS / longest
     zoom = np.where(is_too_close, np.minimum(too_close_zoom, _MAX_ZOOM), zoom)
@@ -48,6 +55,9 @@ def placed(entries: Sequence[Entry], side: int, rng: np.random.Generator) -> np.
 
     stretch = np.select([is_circular, has_target], [_CIRCULAR_STRETCH, _STRETCH], _BARE_STRETCH)
     scales = zoom[:, None] * np.exp(stretch[:, None] * rng.normal(size=(count, 2)))
+    is_raw = ~is_circular & (rng.random(count) < _RAW_SHARE)
+    squash = np.exp(-np.abs(rng.normal(0, _RAW_SQUASH, count)) * is_raw)
+    scales[np.arange(count), rng.integers(2, size=count)] *= squash
     scales[:, 0] *= rng.choice([-1, 1], count)
     turns = _turns(entries, rng)
     offset = np.einsum("cij,cj->ci", turns, room * rng.uniform(-0.5, 0.5, (count, 2)))

@@ -34,9 +34,9 @@ from sonar_train.targets.network import TargetNetwork
 from sonar_train.targets.picture import Picture
 from sonar_train.targets.teacher import Teacher, with_proxy_masks
 
-_TEACHER_STEPS, _STUDENT_STEPS, _LAST_STEPS = 300, 5500, 2000
+_TEACHER_STEPS, _STUDENT_STEPS, _LAST_STEPS = 300, 8500, 2500
 _RATE, _LAST_RATE, _TRUNK_RATE_SHARE = 2e-3, 1e-3, 0.3
-_CALIBRATING_SHARE = 0.04
+_CALIBRATING_SHARE, _EXAMPLE_BATCHES = 0.04, 4
 _SHARES = {
     "wrecks": 0.31,
     "river": 0.05,
@@ -128,9 +128,11 @@ def circular_calibration(network: TargetNetwork, scenes: int, run: Run) -> Recip
     return dict(zip(CIRCULAR_CALIBRATION, platt(judge_passes(path, seeds)), strict=True))
 
 
-def trained(sources: Sources, run: Run, pool: Pool) -> tuple[TargetNetwork, Recipe]:
+def trained(
+    sources: Sources, library: Library, run: Run, pool: Pool
+) -> tuple[TargetNetwork, Recipe]:
     """The network, and its calibration. Simulated targets have masks, and need no teacher."""
-    library, data = Library(), sources.data
+    data = sources.data
     if data:
         add_other_real_sets(library, data, pool)
         learned, held_out = (read_wrecks(data, each, pool) for each in ("learn", "held out"))
@@ -162,7 +164,7 @@ def trained(sources: Sources, run: Run, pool: Pool) -> tuple[TargetNetwork, Reci
 @click.option("--data", type=click.Path(exists=True, path_type=Path), help="The real sets.")
 @click.option("--resnet", default="timm/resnet18.a1_in1k", help="Or a file, or `random`.")
 @click.option("--dino", default="facebook/dinov2-small", help="Or a file, or `random`.")
-@click.option("--scenes", default=4500, show_default=True, help="Simulated ones.")
+@click.option("--scenes", default=5400, show_default=True, help="Simulated ones.")
 @click.option("--effort", default=1.0, show_default=True, help="Scales the steps.")
 def main(
     model: Path, data: Path | None, resnet: str, dino: str, scenes: int, effort: float
@@ -178,11 +180,12 @@ def main(
         "scenes": sources.scenes,
         "effort": effort,
     }
-    context = multiprocessing.get_context("spawn")
+    library, context = Library(), multiprocessing.get_context("spawn")
     with context.Pool(initializer=threadpool_limits, initargs=(1,)) as pool:
-        network, fitted = trained(sources, run, pool)
+        network, fitted = trained(sources, library, run, pool)
     fitted |= circular_calibration(network, sources.scenes, run)
-    export_targets(network, recipe | fitted, model)
+    examples = library.examples(_SHARES, _SEABEDS, math.ceil(_EXAMPLE_BATCHES * min(effort, 1)))
+    export_targets(network, recipe | fitted, model, examples)
     run.finish()
 
 

@@ -11,20 +11,21 @@ from sonar_core.readers.source import Source
 from sonar_perception.targets.finder import SHIPPED, TASK
 from sonar_perception.targets.picture import finest_view
 from sonar_train.boxes import boxes_round, has_boxes, read_boxes
-from sonar_train.export import load_stored
 from sonar_train.run import Run
 from sonar_train.samples import Sample
+from sonar_train.stored import load_stored
 from sonar_train.targets import picture
 from sonar_train.targets.crops import Library
-from sonar_train.targets.export import export_targets
+from sonar_train.targets.export import Recipe, export_targets
 from sonar_train.targets.loss import loss
-from sonar_train.targets.network import TRAINING_ONLY, TargetNetwork
+from sonar_train.targets.network import TargetNetwork
 from sonar_train.targets.picture import Known, Picture
 from sonar_train.targets.teacher import with_proxy_masks
 
 _BOX_STEPS, _STEPS, _RATE, _TRUNK_RATE_SHARE = 400, 1500, 6e-4, 0.3
 _SHARES = {"targets": 0.7, "seabed": 0.25, "unlabelled": 0.05}
 _SEABEDS = {"seabed": 1.0}
+_EXAMPLE_BATCHES = 2
 _GAP_SHARE = 0.04
 """Of a picture's side. Parts of a mask that lie this near each other are one target."""
 
@@ -40,14 +41,17 @@ class TargetTask:
 
     def train(self, samples: Sequence[Sample], run: Run, path: Path) -> None:
         network, pictures = TargetNetwork(), [_picture(each) for each in samples]
-        load_stored(network, SHIPPED, optional=TRAINING_ONLY)
+        load_stored(network, SHIPPED)
         boxed = sum(each.known == Known.BOXES for each in pictures)
         if boxed:
-            _learn("boxes", network, pictures, _BOX_STEPS, run)
+            _learn("boxes", network, _library(pictures), _BOX_STEPS, run)
             pictures = [with_proxy_masks(network, each) for each in pictures]
-        _learn("masks", network, pictures, _STEPS, run)
+        library = _library(pictures)
+        _learn("masks", network, library, _STEPS, run)
         counts = {"images": len(pictures), "model_labelled_masks": boxed}
-        export_targets(network, {"start": "shipped", "effort": run.config.effort, **counts}, path)
+        recipe: Recipe = {"start": "shipped", "effort": run.config.effort, **counts}
+        examples = library.examples(_SHARES, _SEABEDS, _EXAMPLE_BATCHES)
+        export_targets(network, recipe, path, examples)
 
 
 def _picture(sample: Sample) -> Picture:
@@ -63,13 +67,15 @@ def _picture(sample: Sample) -> Picture:
     return picture.with_mask(bare, mask, boxes_round(mask, gap))
 
 
-def _learn(
-    name: str, network: TargetNetwork, pictures: Iterable[Picture], steps: int, run: Run
-) -> None:
+def _library(pictures: Iterable[Picture]) -> Library:
     library = Library()
     for each in pictures:
         labelled = "targets" if len(each.outlines) else "seabed"
         library.add("unlabelled" if each.known == Known.NOTHING else labelled, [each])
+    return library
+
+
+def _learn(name: str, network: TargetNetwork, library: Library, steps: int, run: Run) -> None:
     batch = partial(library.batch, _SHARES, _SEABEDS)
     run.stage(
         name, network, batch, loss, steps, _RATE, rate_shares={network.trunk: _TRUNK_RATE_SHARE}
