@@ -23,8 +23,8 @@ NAMES = (
     "growth",
     "soak",
 )
-ON_REQUEST = ("geohazard_training",)
-"""These take hours without a GPU."""
+ON_REQUEST = ("geohazard_training", "paper_table", "reviews")
+"""These only train, which is slow without a GPU."""
 
 
 def benchmark_named(name: str) -> Callable[[], Iterator[dict]]:

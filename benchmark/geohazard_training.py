@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmark import boulders, geohazard_cases, paper_student, paper_table, reviews
+from benchmark import boulders, geohazard_cases, paper_student
 from benchmark.common import data
 from benchmark.geohazard_cases import ROCK
 from sonar_core.readers.source import Source
@@ -75,5 +75,3 @@ def run() -> Iterator[dict]:
         yield from trained_on_rock(student, "transect")
     with tempfile.TemporaryDirectory() as folder:
         yield from student_of_simulation(paper_student.train(Path(folder) / "student.onnx"))
-    yield from paper_table.run()
-    yield from reviews.run()
