@@ -92,7 +92,7 @@ def train(
 @click.option("--steps", default=STEPS, type=click.IntRange(1))
 @click.option("--batch", "pictures", default=PICTURES, type=click.IntRange(1))
 def main(model: Path, data: Path | None, scenes: int, steps: int, pictures: int) -> None:
-    """It takes 40 minutes on one core. An interrupted run resumes when it is given again."""
+    """It takes 50 minutes on one core. An interrupted run resumes when it is given again."""
     fresh = range(scenes, scenes + 1 + int(_CALIBRATION_SHARE * scenes))
     source = f"simulated scenes, {_REAL_SEABED}" if data else "simulated scenes"
     train(simulate(range(scenes), data), simulate(fresh, data), steps, pictures, source, model)
