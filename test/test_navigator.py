@@ -233,8 +233,12 @@ def test_it_comes_home_without_a_dvl_and_measures_the_current():
     )
 
 
-def test_the_turn_for_home_shows_the_calibration_and_the_route_keeps_it(tmp_path):
-    mission = missions.mission(101, ["uncalibrated"])
+HALVES_THE_LATENCY = pytest.mark.xfail(reason="it puts 1 s of latency at 0.5 s, and is sure of it")
+
+
+@pytest.mark.parametrize("seed", [pytest.param(100, marks=HALVES_THE_LATENCY), 101])
+def test_the_turn_for_home_shows_the_calibration_and_the_route_keeps_it(tmp_path, seed):
+    mission = missions.mission(seed, ["uncalibrated"])
     result = closed_loop.fly(mission, tmp_path / "route")
     assert result.has_arrived and result.home_m < 1
     with Route.open(tmp_path / "route") as route:
