@@ -1,5 +1,4 @@
 import math
-from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -21,7 +20,6 @@ from sonar_perception.geohazard.catalogue import catalogue
 from sonar_perception.geohazard.config import CatalogueConfig, GeohazardConfig
 from sonar_perception.geohazard.detector import Detector
 from sonar_perception.geohazard.line import Line
-from sonar_perception.geohazard.outlines import centroid
 from sonar_perception.geohazard.shadow import height_m
 from sonar_perception.geohazard.splitting import split
 from sonar_sim.config import SeabedConfig, SonarConfig, VehicleConfig
@@ -172,9 +170,3 @@ def test_speckle_is_seldom_taken_for_a_shadow():
     frame.amplitude[406:420, 20:28] *= 0.2
     shaded = Region(np.s_[400:408, 20:28], np.ones((8, 8), bool))
     assert height_m(frame, shaded, 299.5, 6) == approx(0.55, abs=0.1)
-
-
-def test_a_centroid_is_that_of_the_outline_or_else_the_pose():
-    triangle = Detection("target", Pose(3, 1), 6, 3, 1, np.array([(0, 0), (6, 0), (0, 3)]))
-    assert centroid(triangle)[:2] == approx((2, 1))
-    assert centroid(replace(triangle, outline=np.zeros((0, 2))))[:2] == (3, 1)

@@ -43,12 +43,6 @@ def polygon(outline: np.ndarray, margin_m: float = _MIN_SIDE_M) -> shapely.Geome
     return shapely.make_valid(traced(outline)).buffer(margin_m, quad_segs=_ARC_STEPS)
 
 
-def centroid(detection: Detection) -> Pose:
-    """Of its hull. One stray corner moves this less than it moves the centre of its box."""
-    hull = shapely.MultiPoint([detection.pose[:2], *detection.outline]).convex_hull
-    return Pose(hull.centroid.x, hull.centroid.y)
-
-
 def overlap(a: Detection, b: Detection, cell_m: float) -> float:
     """The share of the smaller that the other covers."""
     if a.pose.distance(b.pose) > a.length_m + b.length_m:

@@ -27,7 +27,6 @@ from sonar_core.ros.geometry import from_pose, to_path
 from sonar_core.ros.goal_sender import GoalSender
 from sonar_core.ros.node import LATCHED, SonarNode
 from sonar_perception.csas.inspection import Inspection
-from sonar_perception.geohazard.outlines import centroid
 from sonar_perception.nodes.inspection_service import InspectionConfig, plan
 
 Result, Feedback = Inspect.Result, Inspect.Feedback
@@ -163,7 +162,7 @@ class InspectAction:
         known = deserialize_message(self._contacts, ContactArray).contacts if self._contacts else []
         for each in known:
             if each.id == request.contact_id:
-                return centroid(detections.from_message(each.detection))
+                return detections.from_message(each.detection).pose
         raise _UnknownContactError(f"geohazards/contacts has no {request.contact_id}")
 
     @property
