@@ -15,11 +15,10 @@ from sonar_nav_tr.belief import Step, sigma_m
 from sonar_nav_tr.calibration import Calibration
 from sonar_nav_tr.choice import HOPEFUL, Choice
 from sonar_nav_tr.config import LocalizerConfig
-from sonar_nav_tr.guess import Guess, is_better
 from sonar_nav_tr.history import History
 from sonar_nav_tr.hypothesis import Hypothesis
 from sonar_nav_tr.matchers.query import Query
-from sonar_nav_tr.position import Position
+from sonar_nav_tr.position import RUN_IN_M, Position
 from sonar_nav_tr.route import Route
 from sonar_nav_tr.search import Search
 from sonar_nav_tr.tracker import Tracker
@@ -69,7 +68,7 @@ class Localizer:
         self._query: Query | None = None
         self._odometry: tuple[Pose, float] | None = None
         self._last_sure: Position | None = None
-        self._guess: Guess | None = None
+        self._guess: Position | None = None
         self._confirmed = self.rests_on_satellite = False
         self.state, self._failed_searches = State.SEARCHING, 0
 
@@ -99,13 +98,15 @@ class Localizer:
 
     @property
     def to_steer_by(self) -> Position | None:
-        """The position, centred on the guess if there is one that is worth it."""
-        position, guess, query = self.position, self._guess, self._query
-        if not (position and guess and query):
+        """The position, centred on the guess if there is one.
+
+        A current that odometry misses takes the vehicle out of sight of the route within a few
+        frames. Steering by the best guess brings it back, where more frames can test that guess.
+        """
+        position = self.position
+        if not position or not self._guess:
             return position
-        if not guess.is_worth_steering_by(position.belief, query.reach_m):
-            return position
-        guessed = guess.position.belief
+        guessed = self._guess.belief
         belief = position.belief.at_node(guessed.node, self.route, self.config)
         return position._replace(belief=belief.centred_on(guessed.mean), is_guess=True)
 
@@ -148,8 +149,7 @@ class Localizer:
         if self._is_astray and queries[-1].features.any():
             effort, self._failed_searches = self._failed_searches, self._failed_searches + 1
         is_hopeful = any(each.history.evidence > HOPEFUL for each in self._others)
-        reshape = effort > 0 and not is_hopeful
-        return self._search.found(queries, self.position, effort, reshape)
+        return self._search.found(queries, self.position, effort, effort > 0 and not is_hopeful)
 
     def _follow_leader(self, leader: Hypothesis, step: Step, query: Query) -> None:
         if leader.history.is_recent:
@@ -175,24 +175,23 @@ class Localizer:
 
     def _try_guess(self, step: Step, query: Query) -> None:
         """A guess outlives its hypothesis, since the turn towards the route gives no fix."""
-        if not self._guess or any(is_better(each, self._guess) for each in self._others):
+        if not self._guess or any(each.history.has_fix for each in self._others):
             return
-        each = self._tracker.followed(Hypothesis(self._guess.position.belief), step, query)
+        each = self._tracker.followed(Hypothesis(self._guess.belief), step, query)
         if each.history.has_fix:
             self._others.append(replace(each, history=each.history.credited(_EXPECTED_CREDIT)))
 
     def _update_guess(self, query: Query) -> None:
-        """There is one only while the leader is vague, and at a place that the leader allows."""
-        leader, last, self._guess = self.leader, self._guess, None
-        if not leader or not leader.belief.is_vague(self.config):
+        """While the leader is vague, the guess is the latest hopeful place that it allows."""
+        now, last, self._guess = (query.view.pose, query.time_s), self._guess, None
+        if not self.leader or not self.leader.belief.is_vague(self.config):
             return
-        choice = Choice(query, self.route, self.config)
-        for each in self._others:
-            if is_better(each, last) and choice.agree(leader, each):
-                position = Position(each.belief, query.view.pose, query.time_s)
-                self._guess = Guess(position, each.history.evidence)
-                return
-        self._guess = last and last.moved(query, self.route, self.config)
+        best = self._others[0] if self._others else None
+        is_hopeful = best and best.history.has_fix and best.history.evidence > HOPEFUL
+        if best and is_hopeful and Choice(query, self.route, self.config).agree(self.leader, best):
+            self._guess = Position(best.belief, *now)
+        elif last and last.belief.blind_m < RUN_IN_M:
+            self._guess = last.moved(*now, self.route, self.config)
 
     def _is_worth_searching(self, query: Query) -> bool:
         """A leader that is coasting round a turn expects no fix: it looks across the route."""

@@ -11,11 +11,6 @@ from sonar_core.pose import Pose
 from sonar_nav_tr import unknowns
 from sonar_nav_tr.belief import Belief, sigma_m
 from sonar_nav_tr.config import LocalizerConfig
-from sonar_nav_tr.guess import Guess, is_better
-from sonar_nav_tr.history import History
-from sonar_nav_tr.hypothesis import Hypothesis
-from sonar_nav_tr.matchers.warp import Fix
-from sonar_nav_tr.position import Position
 from sonar_nav_tr.route import Route
 from sonar_nav_tr.scatter import Scatter
 from sonar_nav_tr.teacher import Teacher
@@ -30,22 +25,6 @@ def test_the_scatter_finds_how_noisy_fixes_are_and_never_exceeds_the_model(true,
         scatter = scatter.after(innovation, predicted, np.eye(6))
         factors.append(scatter.factor)
     assert np.mean(factors[30:]) == approx(expected, rel=0.15)
-
-
-def test_a_faint_match_is_kept_and_steered_by_only_as_the_route_goes_out_of_sight():
-    def belief(sigma_m):
-        known = Belief(*unknowns.on_one_dive(CONFIG, True), 0, True)
-        return known.put_at(Pose(), unknowns.pose_variances(sigma_m, 1), 0)
-
-    def matched(evidence):
-        return Hypothesis(belief(1), History((Fix(np.eye(3), np.eye(6)),), evidence))
-
-    faint, hopeful = (Guess(Position(belief(1), Pose(), 0), each) for each in (2.0, 5.0))
-    assert is_better(matched(1.0), None) and is_better(matched(2.5), faint)
-    assert not is_better(matched(1.0), faint) and not is_better(matched(2.5), hopeful)
-    assert hopeful.is_worth_steering_by(belief(15), reach_m=40)
-    assert not faint.is_worth_steering_by(belief(15), reach_m=40)
-    assert faint.is_worth_steering_by(belief(35), reach_m=40)
 
 
 @given(st.floats(-200, 200), st.floats(-200, 200))
